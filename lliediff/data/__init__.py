@@ -1,0 +1,1 @@
+"""Finding, pairing, splitting, darkening and cropping images."""

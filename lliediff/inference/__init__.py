@@ -1,0 +1,1 @@
+"""From a weights file and a dark picture to a bright one."""

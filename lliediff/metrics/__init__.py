@@ -1,0 +1,1 @@
+"""Image quality metrics, and the results file that holds them."""

@@ -1,0 +1,1 @@
+"""Tensor operators that the networks, losses and metrics share."""
