@@ -1,0 +1,2 @@
+# @package _global_
+# The model's own size and recipe, with validation scenes held out.

@@ -1,0 +1,5 @@
+defaults:
+  - base
+  - _self_
+
+name: lol_v2_synthetic

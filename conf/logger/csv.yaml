@@ -1,0 +1,6 @@
+# curves.csv alone.
+defaults:
+  - wandb
+  - _self_
+
+mode: disabled
