@@ -1,0 +1,9 @@
+# ECA-Diff's Eq. 15. The paper gives no weights; docs/eca-diff.md explains these.
+_target_: lliediff.losses.WeightedLoss
+noise: 1.0
+l1: 0.5
+mse: 0.0
+ssim: 0.2
+perceptual: 0.05
+lacl: 0.1
+frequency: 0.0

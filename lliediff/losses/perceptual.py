@@ -1,0 +1,38 @@
+"""The distance between two images' VGG-16 features."""
+
+import torch
+from torch import Tensor, nn
+
+from lliediff import pretrained
+
+# Indices in `features` of relu1_2, relu2_2 and relu3_3.
+LAYERS = (3, 8, 15)
+IMAGENET_MEAN = (0.485, 0.456, 0.406)
+IMAGENET_STD = (0.229, 0.224, 0.225)
+
+
+class PerceptualLoss(nn.Module):
+    """Sums, over layers, the mean over pixels of the feature difference's root mean square."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        features = nn.Sequential(*list(pretrained.vgg16_features())[: LAYERS[-1] + 1])
+        # A tuple hides the network from state_dict, the optimiser, DDP and casts to half precision.
+        self._features = (features.eval().requires_grad_(False),)
+
+    def forward(self, output: Tensor, reference: Tensor) -> Tensor:
+        distances = (
+            torch.linalg.vector_norm((ours - theirs).float(), dim=1).mean() / ours.shape[1] ** 0.5
+            for ours, theirs in zip(self.activations(output), self.activations(reference), strict=True)
+        )
+        return torch.stack(list(distances)).sum()
+
+    def activations(self, images: Tensor) -> list[Tensor]:
+        mean, std = torch.tensor([IMAGENET_MEAN, IMAGENET_STD], device=images.device)[..., None, None]
+        features = (images.float() - mean) / std
+        kept = []
+        for index, layer in enumerate(self._features[0].to(images.device)):
+            features = layer(features)
+            if index in LAYERS:
+                kept.append(features)
+        return kept
