@@ -1,0 +1,38 @@
+"""The layers that GLMA is made of. All take channels-last features, (B, H, W, C)."""
+
+import torch
+from torch import Tensor, nn
+
+
+class Conv(nn.Conv2d):
+    """A convolution that keeps the size."""
+
+    def __init__(self, inputs: int, outputs: int, size: int = 3, groups: int = 1) -> None:
+        super().__init__(inputs, outputs, size, padding=size // 2, groups=groups)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return super().forward(features.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+
+
+def depthwise(channels: int, size: int = 3) -> Conv:
+    return Conv(channels, channels, size, groups=channels)
+
+
+@torch.no_grad()
+def start_small(layer: nn.Linear | nn.Conv2d, scale: float) -> None:
+    """Shrink a fresh layer's weights and clear its bias. Not to zero, so that all before it learns from step one."""
+    layer.weight *= scale
+    if layer.bias is not None:
+        layer.bias.zero_()
+
+
+def mean_products(a: Tensor, b: Tensor) -> Tensor:
+    """(B, C, C): the mean over pixels of each channel of `a` times each channel of `b`, in float32 at least."""
+    with torch.autocast("cuda" if a.is_cuda else "cpu", enabled=False):
+        precision = torch.promote_types(a.dtype, torch.float32)
+        return a.flatten(1, 2).to(precision).mT @ b.flatten(1, 2).to(precision) / (a.shape[1] * a.shape[2])
+
+
+def mean_squares(features: Tensor) -> Tensor:
+    """(B, C), in float32 at least."""
+    return features.to(torch.promote_types(features.dtype, torch.float32)).square().mean((1, 2))
