@@ -1,13 +1,14 @@
 """The natural-scene statistics under NIQE and BRISQUE, computed as the authors' MATLAB programs compute them."""
 
 from functools import cache
-from math import gamma
+from math import exp, gamma
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-_WINDOW = cv2.getGaussianKernel(7, 7 / 6)
+_SIGMA = 7 / 6
+_WINDOW = cv2.getGaussianKernel(7, _SIGMA)
 _HALVING_TAPS = np.array([-3, -9, 29, 111, 111, 29, -9, -3]) / 256  # MATLAB's antialiased bicubic kernel
 _GREY_WEIGHTS = np.array([[0.298936021293775, 0.587043074451121, 0.114020904255103]])  # MATLAB's rgb2gray
 _NEIGHBOURS = ((0, 1), (1, 0), (1, 1), (1, -1))
@@ -42,8 +43,8 @@ def normalise(grey: np.ndarray, border: int) -> np.ndarray:
     centred = (grey - mean).astype(np.float32)
     mean *= mean
     variance -= mean
-    # The fits count signs. On flat areas the sign would be rounding noise, which differs between machines.
-    centred *= np.abs(centred) > _ROUNDING_NOISE
+    flat = np.abs(centred) < _ROUNDING_NOISE
+    centred[flat] = _rounding_residue(grey[flat])
     centred /= np.sqrt(np.abs(variance.astype(np.float32))) + 1
     return centred
 
@@ -80,6 +81,18 @@ def fit_symmetric(values: np.ndarray) -> tuple[float, float]:
         return np.nan, np.nan
     shapes, ratios, _ = _shape_table()
     return shapes[np.abs(variance / magnitude**2 - 1 / ratios).argmin()], variance
+
+
+def _rounding_residue(levels: np.ndarray) -> np.ndarray:
+    """What is left of flat areas when their mean is summed tap by tap, as in the authors' programs.
+
+    The fits count signs, so this noise moves BRISQUE by up to a point. OpenCV's own would differ between machines.
+    """
+    taps = np.array([exp(-(x * x + y * y) / (2 * _SIGMA * _SIGMA)) for x in range(-3, 4) for y in range(-3, 4)])
+    taps /= taps.cumsum()[-1]  # unlike `sum`, `cumsum` fixes the order of the additions
+    taps /= taps.reshape(7, 7).cumsum(axis=0)[-1].cumsum()[-1]
+    distinct = np.unique(levels)
+    return (distinct - sum(tap * distinct for tap in taps))[np.searchsorted(distinct, levels)]
 
 
 @cache
