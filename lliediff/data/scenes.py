@@ -1,11 +1,12 @@
 """Which photos show one scene: for a validation split that doesn't leak, and for finding test images in training."""
 
 import random
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict, deque
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from lliediff.data.views import Landmarks, find_landmarks, views_overlap
 from lliediff.ops.fingerprints import fingerprint, grey_thumbnail, likeness, sign_bits
 
 # Limits on `likeness`. An audit must not accuse, so it asks for much. A split loses little by joining two scenes,
@@ -13,16 +14,32 @@ from lliediff.ops.fingerprints import fingerprint, grey_thumbnail, likeness, sig
 SAME_SCENE = 0.78
 POSSIBLY_SAME_SCENE = 0.68
 POSSIBLY_SAME_LAYOUT = 0.8
+NEIGHBOURS = 16  # earlier scenes searched for another view of each one: a shoot's files are named in sequence
 _BLOCK = 256  # rows compared at once, which keeps memory linear
 
 
-def group_scenes(references: Iterable[np.ndarray]) -> list[int]:
-    """A scene number for each RGB picture, counted in order of first appearance. In doubt, pictures are joined."""
-    described = [(fingerprint(rgb), grey_thumbnail(rgb).ravel()) for rgb in references]
-    if not described:
+def group_scenes(references: Sequence[np.ndarray]) -> list[int]:
+    """A scene number for each RGB picture, counted in order of first appearance. In doubt, pictures are joined.
+
+    Shots from one position are found anywhere in the sequence; reframed ones only among their neighbours.
+    """
+    if not len(references):
         return []
-    prints = [mark for mark, _ in described]
-    signs, layouts = sign_bits(prints), np.stack([thumbnail for _, thumbnail in described])
+    scenes = _group_by_likeness(references)
+    recent: deque[tuple[int, Landmarks]] = deque(maxlen=NEIGHBOURS)
+    for index in sorted(np.unique(scenes, return_index=True)[1].tolist()):
+        landmarks = find_landmarks(references[index])
+        for other, other_landmarks in recent:
+            if scenes[other] != scenes[index] and views_overlap(landmarks, other_landmarks):
+                scenes[scenes == scenes[index]] = scenes[other]
+        recent.append((index, landmarks))
+    numbers: dict[int, int] = {}
+    return [numbers.setdefault(scene, len(numbers)) for scene in scenes.tolist()]
+
+
+def _group_by_likeness(references: Sequence[np.ndarray]) -> np.ndarray:
+    prints, thumbnails = zip(*((fingerprint(rgb), grey_thumbnail(rgb).ravel()) for rgb in references), strict=True)
+    signs, layouts = sign_bits(prints), np.stack(thumbnails)
     layouts -= layouts.mean(1, keepdims=True)
     layouts /= np.maximum(np.linalg.norm(layouts, axis=1, keepdims=True), 1e-2)
     scenes = np.unique(prints, return_inverse=True)[1]
@@ -33,8 +50,7 @@ def group_scenes(references: Iterable[np.ndarray]) -> list[int]:
         for index, row in enumerate(alike, start):
             if (joined := scenes[row & (scenes != scenes[index])]).size:
                 scenes[np.isin(scenes, joined)] = scenes[index]
-    numbers: dict[int, int] = {}
-    return [numbers.setdefault(scene, len(numbers)) for scene in scenes.tolist()]
+    return scenes
 
 
 def hold_out_scenes(scenes: Sequence[int], fraction: float, seed: int) -> set[int]:
@@ -49,7 +65,8 @@ def hold_out_scenes(scenes: Sequence[int], fraction: float, seed: int) -> set[in
     if fraction <= 0 or len(members) < 2:
         return set()
     generator = random.Random(seed)  # `random()` alone is promised to stay the same between Python versions
-    shuffled = sorted(members.values(), key=lambda _: generator.random())
+    draws = [generator.random() for _ in scenes]  # one a picture: joining two scenes doesn't reshuffle the rest
+    shuffled = sorted(members.values(), key=lambda indices: draws[indices[0]])
     wanted = round(fraction * len(scenes))
     held_out: set[int] = set()
     for indices in shuffled:
