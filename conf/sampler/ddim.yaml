@@ -1,5 +1,4 @@
 # Deterministic DDIM (Eq. 8).
-_target_: lliediff.diffusion.Sampler
 name: ddim
-steps: 100
-spacing: trailing
+steps: null    # null: as the network records
+spacing: null  # trailing or leading

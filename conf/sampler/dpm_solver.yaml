@@ -1,5 +1,4 @@
-# DPM-Solver++, second order, multistep.
-_target_: lliediff.diffusion.Sampler
+# DPM-Solver++: second order, multistep.
 name: dpm_solver
-steps: 20
-spacing: trailing
+steps: null    # null: as the network records
+spacing: null  # trailing or leading

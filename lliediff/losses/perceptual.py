@@ -7,8 +7,6 @@ from lliediff import pretrained
 
 # Indices in `features` of relu1_2, relu2_2 and relu3_3.
 LAYERS = (3, 8, 15)
-IMAGENET_MEAN = (0.485, 0.456, 0.406)
-IMAGENET_STD = (0.229, 0.224, 0.225)
 
 
 class PerceptualLoss(nn.Module):
@@ -16,9 +14,8 @@ class PerceptualLoss(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        features = nn.Sequential(*list(pretrained.vgg16_features())[: LAYERS[-1] + 1])
         # A tuple hides the network from state_dict, the optimiser, DDP and casts to half precision.
-        self._features = (features.eval().requires_grad_(False),)
+        self._features = (pretrained.vgg16_features()[: LAYERS[-1] + 1],)
 
     def forward(self, output: Tensor, reference: Tensor) -> Tensor:
         distances = (
@@ -28,7 +25,8 @@ class PerceptualLoss(nn.Module):
         return torch.stack(list(distances)).sum()
 
     def activations(self, images: Tensor) -> list[Tensor]:
-        mean, std = torch.tensor([IMAGENET_MEAN, IMAGENET_STD], device=images.device)[..., None, None]
+        statistics = torch.tensor([pretrained.IMAGENET_MEAN, pretrained.IMAGENET_STD], device=images.device)
+        mean, std = statistics[..., None, None]
         features = (images.float() - mean) / std
         kept = []
         for index, layer in enumerate(self._features[0].to(images.device)):
