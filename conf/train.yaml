@@ -10,6 +10,7 @@ defaults:
   - budget: default
   - optional budget/sized: ${model}_${budget}
   - experiment: null
+  - override hydra/job_logging: none
 
 seed: 0
 output_dir: runs/${now:%Y-%m-%d_%H-%M-%S_%f}
@@ -55,10 +56,3 @@ hydra:
     subdir: .
   job:
     chdir: false
-  job_logging:
-    root:
-      handlers: [console]
-      level: WARNING
-    handlers:
-      file:
-        filename: null

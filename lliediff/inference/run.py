@@ -1,6 +1,7 @@
 """The one way from a dark picture to a bright one, for validation, evaluation and enhancing alike."""
 
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -26,9 +27,11 @@ def run_network(
     sampler: Sampler | None = None,
     exposure: Tensor | None = None,
     seed: int = 0,
+    **conditions: Any,
 ) -> Tensor:
-    """Enhance (B, 3, H, W) images in [0, 1]. Only a diffusion network reads `sampler`, `exposure` and `seed`."""
-    run = partial(network, sampler=sampler, exposure=exposure, seed=seed) if is_diffusion(network) else network
+    """Enhance (B, 3, H, W) images in [0, 1]. Only a diffusion network reads the keywords."""
+    conditions |= {"sampler": sampler, "exposure": exposure, "seed": seed}
+    run = partial(network, **conditions) if is_diffusion(network) else network
     # Lightning's mixed precision must not make validation scores differ from those of `eval`.
     with torch.autocast(dark.device.type, enabled=False):
         bright = pad_run_crop(run, dark, size_multiple(network)).float()

@@ -1,0 +1,82 @@
+"""A camera model that turns a well-lit photo into the same scene shot in the dark."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Camera:
+    """Ranges are drawn from anew for each picture. The last three fields are probabilities."""
+
+    stops: tuple[float, float] = (3.0, 6.0)
+    photons: tuple[float, float] = (2000.0, 20000.0)
+    read_noise: tuple[float, float] = (0.5, 3.0)
+    uneven_light: float = 0.0
+    lamps: float = 0.0
+    jpeg: float = 0.0
+
+
+def to_linear(srgb: np.ndarray) -> np.ndarray:
+    return np.where(srgb <= 0.04045, srgb / 12.92, ((srgb + 0.055) / 1.055) ** 2.4)
+
+
+def to_srgb(linear: np.ndarray) -> np.ndarray:
+    linear = linear.clip(0, 1)
+    return np.where(linear <= 0.0031308, linear * 12.92, 1.055 * linear ** (1 / 2.4) - 0.055)
+
+
+def darken(photo: np.ndarray, camera: Camera, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """From an HWC float32 sRGB photo, make a dark 8-bit shot and its reference, both as float32 in [0, 1]."""
+    scene = to_linear(photo)
+    stops = np.full((*photo.shape[:2], 1), rng.uniform(*camera.stops), np.float32)
+    if rng.random() < camera.uneven_light:
+        stops *= _shadows(scene, rng)
+    light = scene * 2**-stops
+    if rng.random() < camera.lamps:
+        # A lamp is as bright in the dark shot as in the reference, which teaches a network to leave it alone.
+        lamps = _lamps(photo.shape[0], photo.shape[1], rng)
+        light, photo = light + lamps, to_srgb(scene + lamps * (1 - scene))
+
+    photons = float(np.exp(rng.uniform(*np.log(camera.photons))))
+    electrons = rng.poisson(light * photons) + rng.normal(0, rng.uniform(*camera.read_noise), light.shape)
+    shot = np.rint(to_srgb((electrons / photons).astype(np.float32)) * 255).astype(np.uint8)
+    if rng.random() < camera.jpeg:
+        shot = _through_jpeg(shot, int(rng.integers(60, 96)))
+    return shot.astype(np.float32) / 255, photo
+
+
+def relight(dark: np.ndarray, full_gain: float, rng: np.random.Generator) -> np.ndarray:
+    """A real dark shot, noise and all, at an exposure between a little darker and most of the way to `full_gain`."""
+    most = max(1.0, 0.6 * full_gain)
+    gain = float(np.exp(rng.uniform(np.log(0.7), np.log(most))))
+    return np.rint((dark * gain).clip(0, 1) * 255) / 255
+
+
+def _shadows(scene: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """How much of the underexposure each pixel gets, from 0 to 1: a pool of light, or a backlit scene."""
+    height, width = scene.shape[:2]
+    field = cv2.resize(rng.random((3, 3), np.float32), (width, height), interpolation=cv2.INTER_CUBIC)
+    if rng.random() < 0.5:
+        brightness = cv2.GaussianBlur(scene.mean(axis=2), (0, 0), 1.0)
+        field = 0.25 * field + 1 - brightness / max(float(brightness.max()), 0.5)
+        return (field - 0.1).clip(0, 1)[..., None]
+    return (2 * field - 0.2).clip(0, 1)[..., None]
+
+
+def _lamps(height: int, width: int, rng: np.random.Generator) -> np.ndarray:
+    """Linear light of a few warm or white lamps, each a burnt-out core in a halo."""
+    rows, columns = np.indices((height, width), np.float32)
+    light = np.zeros((height, width, 3), np.float32)
+    for _ in range(rng.integers(1, 5)):
+        radius = max(1.0, min(height, width) * float(np.exp(rng.uniform(np.log(0.01), np.log(0.1)))))
+        distance = np.hypot(rows - rng.uniform(0, height), columns - rng.uniform(0, width)) / radius
+        colour = np.array([1.0, 0.65, 0.3], np.float32) ** rng.uniform(-0.3, 1.5)
+        light += (rng.uniform(0.5, 4) / (1 + distance**2) ** 2)[..., None] * colour
+    return light
+
+
+def _through_jpeg(pixels: np.ndarray, quality: int) -> np.ndarray:
+    _, encoded = cv2.imencode(".jpg", pixels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, quality])
+    return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR))[..., ::-1]

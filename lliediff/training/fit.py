@@ -1,0 +1,235 @@
+"""The task of `lliediff train`: check everything, fit, keep the chosen weights, and score them once."""
+
+import logging
+import math
+import os
+import warnings
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.utils import instantiate
+from lightning.pytorch import Callback, Trainer
+from lightning.pytorch.plugins.environments import LightningEnvironment, SLURMEnvironment
+from lightning.pytorch.strategies import DDPStrategy
+from lightning.pytorch.utilities.exceptions import MisconfigurationException
+from omegaconf import DictConfig, OmegaConf
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
+
+from lliediff.data.splits import Splits
+from lliediff.errors import UserError
+from lliediff.files import write_json
+from lliediff.inference.weights import load_weights, resolve_weights, save_weights
+from lliediff.training.averaging import MovingAverage
+from lliediff.training.building import build_data_settings, build_network, build_sampler, checked
+from lliediff.training.checkpoints import AtomicCheckpointIO, BestWeights, LastCheckpoint
+from lliediff.training.curves import Curves
+from lliediff.training.datamodule import PairsDataModule
+from lliediff.training.evaluation import Evaluation, summarise
+from lliediff.training.launch import Job, user_errors
+from lliediff.training.module import EnhancementModule
+from lliediff.training.monitor import Monitor
+from lliediff.training.optimizers import Recipe
+from lliediff.training.ranks import launched_externally, run_on_ranks
+from lliediff.training.run_folder import RunFolder, is_free
+from lliediff.training.tracking import Tracker, TrackerSettings
+
+_NUMBERS: dict[str, Any] = {
+    "seed": NonNegativeInt,
+    "resume": bool,
+    "test": bool,
+    "checkpoint_seconds": NonNegativeFloat,
+    "checkpoint_activations": bool,
+    "log_every": PositiveInt,
+    "validation.count": PositiveInt,
+    "validation.metrics": list[str],
+    "trainer.max_steps": PositiveInt,
+    "trainer.num_nodes": PositiveInt,
+    "trainer.accumulate_grad_batches": PositiveInt,
+}
+
+
+def train(config: DictConfig, job: Job) -> None:
+    folder = RunFolder(job.folder)
+    for key, kind in _NUMBERS.items():
+        OmegaConf.update(config, key, checked(kind, OmegaConf.select(config, key), key))
+    resume = config.resume or "SLURM_RESTART_COUNT" in os.environ
+    if resume and folder.config.exists():
+        config = _config_to_resume(config, job, folder)
+        if folder.metrics.exists():
+            print(f"The run in {folder.path} has finished already.")
+            return
+    elif resume and all(is_free(key) for key in _overridden_keys(job)):
+        raise UserError(f"{folder.path} holds no run to resume")
+    elif not launched_externally():
+        folder.refuse_if_used()
+    config.resume = resume and folder.config.exists()
+    build_data_settings(config)
+    OmegaConf.resolve(config)
+
+    plan = _trainer(config, callbacks=[])
+    parts = plan.num_devices * plan.num_nodes * plan.accumulate_grad_batches
+    if config.data.batch_size % parts:
+        raise UserError(
+            f"data.batch_size={config.data.batch_size} is the global batch, and doesn't divide into {parts} equal parts "
+            "(devices × nodes × accumulated batches)"
+        )
+    if launched_externally() or plan.num_devices * plan.num_nodes == 1:
+        _train_rank(config, job)
+    elif plan.num_nodes > 1:
+        raise UserError("trainer.num_nodes above 1 needs torchrun, or Slurm with one task a device")
+    else:
+        run_on_ranks(plan.num_devices, _train_rank, config, job)
+
+
+def _overridden_keys(job: Job) -> list[str]:
+    return [override.key_or_group for override in OverridesParser.create().parse_overrides(list(job.overrides))]
+
+
+def _config_to_resume(config: DictConfig, job: Job, folder: RunFolder) -> DictConfig:
+    """The stored config when the command line gives no recipe; else the command line's, which must be the same."""
+    keys = _overridden_keys(job)
+    if not all(is_free(key) for key in keys):
+        build_data_settings(config)
+        folder.refuse_other_config(config)
+        return config
+    stored = folder.read_config()
+    for key in keys:
+        OmegaConf.update(stored, key, OmegaConf.select(config, key))
+    return stored
+
+
+def _trainer(config: DictConfig, *, unused_parameters: bool = False, **settings: Any) -> Trainer:
+    logging.getLogger("lightning.pytorch").setLevel(logging.WARNING)
+    logging.getLogger("lightning.fabric").setLevel(logging.WARNING)
+    arguments: Any = OmegaConf.to_container(config.trainer, resolve=True)
+    if arguments["precision"] == "auto":
+        arguments["precision"] = "bf16-mixed" if _has_native_bf16(arguments["accelerator"]) else "32-true"
+    plugins: list[Any] = [AtomicCheckpointIO()]
+    if "LOCAL_RANK" not in os.environ and launched_externally():
+        plugins.append(SLURMEnvironment(auto_requeue=False))
+    elif "TORCHELASTIC_RUN_ID" not in os.environ:
+        plugins.append(LightningEnvironment())  # also inside a Slurm allocation, when no srun started the ranks
+    fixed = {
+        "strategy": DDPStrategy(find_unused_parameters=unused_parameters) if launched_externally() else "auto",
+        "plugins": plugins,
+        "logger": False,
+        "enable_checkpointing": False,
+        "enable_progress_bar": False,
+        "enable_model_summary": False,
+        "use_distributed_sampler": False,
+        "num_sanity_val_steps": 0,
+        "check_val_every_n_epoch": None,
+        "inference_mode": False,  # a tensor cached during validation must serve in training too
+    }
+    try:
+        return Trainer(**fixed | settings | arguments)
+    except (MisconfigurationException, TypeError, ValueError) as error:
+        raise UserError(f"trainer: {error}") from error
+
+
+def _has_native_bf16(accelerator: str) -> bool:
+    if accelerator != "cpu" and torch.cuda.is_available():
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+
+
+@dataclass(frozen=True)
+class _Parts:
+    module: EnhancementModule
+    data: PairsDataModule
+    evaluation: Evaluation
+    inherited_fingerprints: list[str]
+
+
+def _prepare(config: DictConfig, *, fresh: bool) -> _Parts:
+    """Everything that bad input can break, before anything is written."""
+    recipe = checked(Recipe, config.optimizer, "optimizer")
+    splits = Splits(build_data_settings(config), for_training=True)
+    torch.manual_seed(config.seed)
+    network = build_network(config)
+    if next(network.parameters(), None) is None:
+        raise UserError("this model has nothing to learn; score it with `lliediff eval`")
+    inherited = []
+    if config.init_weights is not None:
+        inherited = load_weights(resolve_weights(config.init_weights), network).training.get("fingerprints", [])
+    elif fresh and hasattr(network, "load_pretrained"):
+        network.load_pretrained()  # type: ignore[operator]
+    if config.checkpoint_activations:
+        if not hasattr(network, "checkpoint_activations"):
+            raise UserError(f"{type(network).__name__} has no activation checkpointing")
+        network.checkpoint_activations = config.checkpoint_activations
+    module = instantiate(config.module, _partial_=True, _convert_="all")(
+        network=network.train(),
+        loss=instantiate(config.loss, _convert_="all"),
+        recipe=recipe,
+        sampler=build_sampler(config, network),
+        validation_metrics=list(dict.fromkeys(["psnr", *config.validation.metrics])),
+    )
+    evaluation = Evaluation(config, network, splits, splits.test if config.test else [])
+    return _Parts(module, PairsDataModule(splits, config.seed), evaluation, inherited)
+
+
+def _train_rank(config: DictConfig, job: Job) -> None:
+    folder = RunFolder(job.folder)
+    checkpoint = folder.last_checkpoint if config.resume and folder.last_checkpoint.exists() else None
+    tracker = Tracker(checked(TrackerSettings, config.logger, "logger"), job, OmegaConf.to_container(config))
+    with user_errors():
+        parts = _prepare(config, fresh=checkpoint is None)
+    splits, steps = parts.data.splits, config.trainer.max_steps
+
+    interval = math.ceil(steps / config.validation.count) if splits.validation else None
+    average = MovingAverage(decay) if (decay := parts.module.recipe.ema_decay) else None
+    callbacks: list[Callback] = [
+        *([average] if average else []),
+        Monitor(Curves(folder.curves), tracker, config.log_every, config.data.batch_size),
+        BestWeights(folder, average),
+        LastCheckpoint(folder, config.checkpoint_seconds, interval),  # last, so that it saves what the others did
+    ]
+    trainer = _trainer(
+        config,
+        unused_parameters=getattr(parts.module, "has_unused_parameters", False),
+        callbacks=callbacks,
+        val_check_interval=(interval or steps) * config.trainer.accumulate_grad_batches,
+        limit_val_batches=None if interval else 0,
+    )
+
+    with ExitStack() as stack:
+        if trainer.is_global_zero:
+            stack.enter_context(folder.claim(config, resume=config.resume))
+            stack.enter_context(tracker)
+            count = sum(parameter.numel() for parameter in parts.module.parameters())
+            print(
+                f"{type(parts.module.network).__name__}, {count / 1e6:.2f} M parameters; {len(splits.train)} training and "
+                f"{len(splits.validation)} validation pairs; {steps} steps on {trainer.world_size} × "
+                f"{trainer.strategy.root_device.type} in {trainer.precision}\nWriting to {folder.path}",
+                flush=True,
+            )
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*(does not have many workers|LeafSpec|`srun` command is available).*")
+            trainer.fit(parts.module, datamodule=parts.data, ckpt_path=checkpoint)
+        if torch.distributed.is_available() and torch.distributed.is_initialized():
+            torch.distributed.destroy_process_group()
+        if trainer.is_global_zero:
+            results = _finish(parts, folder, steps, trainer.strategy.root_device)
+            tracker.log_results(steps, results, folder.weights)
+
+
+def _finish(parts: _Parts, folder: RunFolder, steps: int, device: torch.device) -> dict[str, Any]:
+    network, splits = parts.module.network, parts.data.splits
+    choice = load_weights(folder.best_weights, network).training if splits.validation else {"step": steps}
+    seen = {fingerprint for pair in (*splits.train, *splits.extra) for fingerprint in pair.fingerprints}
+    record = {"data": splits.settings.name, "pairs": len(splits.train), "steps": steps} | choice
+    save_weights(folder.weights, network, record | {"fingerprints": sorted(seen.union(parts.inherited_fingerprints))})
+
+    weights = load_weights(folder.weights, network)
+    results = parts.evaluation.run(
+        weights, folder.weights, device, folder.path, split="test", validation=choice.get("validation"), training=record
+    )
+    write_json(folder.metrics, results)
+    if results["images"]:
+        print(summarise(results, f"Test set, with the weights of step {choice['step']}"))
+    print(f"Weights and results are in {folder.path}")
+    return results
