@@ -1,0 +1,4 @@
+# @package _global_
+# The whole network.
+defaults:
+  - override /model: glma

@@ -1,0 +1,7 @@
+# @package _global_
+# FMT is taken out of both FMAM and FCFN.
+defaults:
+  - override /model: glma
+
+model:
+  use_fmt: false

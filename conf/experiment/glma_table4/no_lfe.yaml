@@ -1,0 +1,7 @@
+# @package _global_
+# LFMBlocks without LFE.
+defaults:
+  - override /model: glma
+
+model:
+  use_lfe: false

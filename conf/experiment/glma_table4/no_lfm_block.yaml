@@ -1,0 +1,7 @@
+# @package _global_
+# Every LFMBlock becomes the identity.
+defaults:
+  - override /model: glma
+
+model:
+  use_lfm_block: false

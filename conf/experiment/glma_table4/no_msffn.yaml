@@ -1,0 +1,7 @@
+# @package _global_
+# LFMBlocks without MSFFN.
+defaults:
+  - override /model: glma
+
+model:
+  use_msffn: false
