@@ -15,12 +15,15 @@ _SIDE = 32
 _LOWEST_FREQUENCIES = np.argsort((np.indices((_SIDE, _SIDE)) ** 2).sum(0).ravel(), kind="stable")[1 : SIGN_BITS + 1]
 _ROUNDING_NOISE = 1e-5  # of the picture's mean; a flat picture must give no signs rather than random ones
 _FEWEST_SIGNS = 32
+_BAND = 64
 
 
-def grey_thumbnail(rgb: np.ndarray, side: int = _SIDE) -> np.ndarray:
-    """(H, W, 3) -> (side, side) float32. Shrunk in floats, since a dark photo has few levels to lose."""
-    grey = cv2.cvtColor(rgb.astype(np.float32), cv2.COLOR_RGB2GRAY)
-    return cv2.resize(grey, (side, side), interpolation=cv2.INTER_AREA)
+def grey_thumbnail(rgb: np.ndarray) -> np.ndarray:
+    """(H, W, 3) -> (32, 32) float32. Shrunk in floats, since a dark photo has few levels to lose."""
+    grey = np.empty(rgb.shape[:2], np.float32)
+    for top in range(0, len(rgb), _BAND):  # a float copy of a whole large photo would be most of the memory
+        grey[top : top + _BAND] = cv2.cvtColor(rgb[top : top + _BAND].astype(np.float32), cv2.COLOR_RGB2GRAY)
+    return cv2.resize(grey, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
 
 
 def fingerprint(rgb: np.ndarray) -> str:
@@ -39,7 +42,7 @@ def sign_bits(fingerprints: Sequence[str]) -> np.ndarray:
 
 
 def likeness(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The share of set `sign_bits` that each pair has in common, (N, M): 1 for one picture, near 0.5 for unrelated ones.
+    """The share of set `sign_bits` that each pair has in common, (N, M): 1 for one picture, about 0.5 by chance.
 
     Unset bits don't count, and nor do pictures with hardly any structure: blank walls would all be one scene.
     """
