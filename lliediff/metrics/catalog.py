@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+import cv2
 import numpy as np
 
 from lliediff import pretrained
@@ -78,12 +79,12 @@ class MetricSet:
 
     def score(self, stem: str, output: np.ndarray, reference: np.ndarray | None, device: str = "cpu") -> Scores:
         """Scores of one HWC RGB image. 16-bit images are rounded to 8 bits first."""
-        output = _to_8_bits(output)
+        output = to_8_bits(output)
         if reference is None:
             if any(METRICS[name].needs_reference for name in self._measures):
                 raise UserError(f"{stem} has no reference")
         elif output.shape == reference.shape:
-            reference = _to_8_bits(reference)
+            reference = to_8_bits(reference)
         else:
             sizes = ["{1}×{0}".format(*image.shape) for image in (output, reference)]
             raise UserError(f"{stem} is {sizes[0]} pixels, but its reference is {sizes[1]}")
@@ -134,7 +135,7 @@ def _at_reference_mean(measure: Measure, output: np.ndarray, reference: np.ndarr
     return measure(fidelity.match_mean(output, reference), reference)
 
 
-def _to_8_bits(pixels: np.ndarray) -> np.ndarray:
+def to_8_bits(pixels: np.ndarray) -> np.ndarray:
     if pixels.dtype == np.uint16:
-        pixels = ((pixels.astype(np.uint32) + 128) // 257).astype(np.uint8)
+        pixels = cv2.convertScaleAbs(pixels, alpha=1 / 257)
     return np.ascontiguousarray(pixels)

@@ -1,9 +1,10 @@
 """The content of `metrics.json` and of `lliediff score --json`."""
 
+import hashlib
 import json
 import math
 import platform
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from importlib.metadata import version
 from pathlib import Path
 from statistics import fmean
@@ -50,6 +51,12 @@ def build_results(images: Images, missing: Mapping[str, str], **provenance: Any)
         },
         "images": {stem: dict(scores) for stem, scores in images.items()},
     }
+
+
+def fingerprint_files(paths: Iterable[Path]) -> str:
+    """One SHA-256 for a test set's references (or inputs, if it has none), whatever their names, order and place."""
+    digests = sorted(hashlib.sha256(path.read_bytes()).digest() for path in paths)
+    return hashlib.sha256(b"".join(digests)).hexdigest()
 
 
 def read_results(path: Path) -> dict[str, Any]:

@@ -27,7 +27,10 @@ class Fit(NamedTuple):
 
 
 def to_grey(rgb: np.ndarray) -> np.ndarray:
-    return np.rint(cv2.transform(rgb.astype(np.float64), _GREY_WEIGHTS))
+    grey = np.empty(rgb.shape[:2])
+    for top in range(0, len(rgb), 64):  # in strips, since all three channels as float64 would set the peak memory
+        np.rint(cv2.transform(rgb[top : top + 64].astype(np.float64), _GREY_WEIGHTS), out=grey[top : top + 64])
+    return grey
 
 
 def halve(grey: np.ndarray) -> np.ndarray:

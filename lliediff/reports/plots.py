@@ -94,6 +94,6 @@ def _label(value: float) -> str:
     if 0 < abs(value) < 1e-3 or abs(value) >= 1e9:
         mantissa, exponent = f"{value:.4e}".split("e")
         return f"{float(mantissa):g}e{int(exponent)}"
-    if abs(value) >= 1e4:
+    if abs(value) >= 1e3:
         return f"{value / 1e6:g}M" if abs(value) >= 1e6 else f"{value / 1e3:g}k"
     return f"{value:g}"

@@ -66,7 +66,8 @@ class Table:
         """Numbers keep their full precision, and intervals take two columns of their own."""
         spread = [any(isinstance(cell, Number) and cell.interval for cell in column) for column in self._columns()]
         text = io.StringIO()
-        writer = csv.writer(text, lineterminator="\n")
+        # Quoted, since a spreadsheet that splits at semicolons would otherwise find a formula inside a name.
+        writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
         writer.writerow(
             _csv(name + end)
             for name, wide in zip(self.header, spread, strict=True)
@@ -97,7 +98,9 @@ class Table:
         lines += [r"\end{tabular}", *(rf"\par{{\footnotesize {_latex(note)}}}" for note in self.notes), r"\end{table}"]
         return "\n".join(lines) + "\n"
 
-    def to_html(self) -> str:
+    def to_html(self, folded: bool = False) -> str:
+        """A section of a page; if folded, it opens on a click."""
+
         def show(cell: Cell) -> str:
             if not isinstance(cell, Number):
                 return escape(ABSENT if cell is None else cell)
@@ -112,10 +115,12 @@ class Table:
 
         body = "\n".join(line("td", row) for row in self.rows)
         notes = "".join(f'<p class="note">{escape(note)}</p>' for note in self.notes)
-        return (
-            f'<section><h2>{escape(self.title)}</h2><div class="card scroll"><table>'
-            f"<thead>{line('th', self.header)}</thead><tbody>{body}</tbody></table></div>{notes}</section>"
-        )
+        title = f"<h2>{escape(self.title)}</h2>"
+        head = line("th", self.header)
+        grid = f'<div class="card scroll"><table><thead>{head}</thead><tbody>{body}</tbody></table></div>'
+        if folded:
+            return f"<details><summary>{title}</summary>{grid}{notes}</details>"
+        return f"<section>{title}{grid}{notes}</section>"
 
     def write(self, stem: Path) -> list[Path]:
         """Write STEM.md, STEM.csv and STEM.tex, and return their paths."""
