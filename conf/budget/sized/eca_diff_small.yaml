@@ -2,7 +2,6 @@
 # The fast recipe on a network that learns on a CPU: a thin U-Net, with most of the parameters in the LCN.
 model:
   channels: 16
-  multipliers: [1, 2, 3]
   blocks: 1
   patch: 2
   norm_groups: 0
@@ -10,7 +9,7 @@ model:
   level_input: true
   tcf_kernel: 1
   encoder: light
-  lcn_channels: 96
+  lcn_channels: 80
   lcn_multipliers: [1, 2]
   htc_blocks: 1
   htc_kernel: 5
@@ -39,3 +38,8 @@ data:
   crop_size: [96]
   zoom_out: 0.25
   rotate: true
+
+patches:
+  half: {crop: 48, batch: 32}
+  base: {crop: 96}
+  double: {crop: 192, batch: 2}

@@ -15,3 +15,8 @@ model:
 
 loss:
   perceptual: 0.0  # VGG-16 needs a download
+
+patches:
+  half: {crop: 16, batch: 8}
+  base: {crop: 32}
+  double: {crop: 64, batch: 2}

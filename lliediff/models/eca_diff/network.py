@@ -8,15 +8,13 @@ from torch.nn import functional
 
 from lliediff.diffusion import ForwardProcess, Sampler, sample
 from lliediff.errors import UserError
+from lliediff.models.eca_diff import levelling
 from lliediff.models.eca_diff.config import EcaDiffConfig
 from lliediff.models.eca_diff.context import ContextEncoder
 from lliediff.models.eca_diff.encoders import VaeEncoder
 from lliediff.models.eca_diff.unet import UNet
 from lliediff.ops.pixels import mean_luma
 from lliediff.ops.statistics import WholeImageMean
-
-BLIND_LEVEL = 0.45  # where levelling puts a photo's mean when no exposure is given
-DARKEST_MEAN = 1 / 255
 
 
 @dataclass(frozen=True)
@@ -48,6 +46,7 @@ class Condition:
     """What stays the same through all the steps of sampling."""
 
     images: Tensor  # in [-1, 1]: the dark photo, then its levelled copy if the config has one
+    bands: list[Tensor]  # of the levelled copy
     exposure: Tensor  # (B,); NaN is blind
     context: dict[int, Tensor]
 
@@ -62,7 +61,7 @@ class EcaDiff(nn.Module):
         self.process = ForwardProcess(config.prediction)
         self.sampler = Sampler(config.sampler, config.steps, config.spacing)
         inputs = 6 if config.level_input else 3
-        self.unet = UNet(config, inputs + 3)
+        self.unet = UNet(config, inputs + 3, outputs=3 + levelling.BANDS if config.level_input else 3)
         self.ecae = ContextEncoder(config, inputs) if config.inject else None
         self.dark_mean = WholeImageMean()
 
@@ -105,13 +104,20 @@ class EcaDiff(nn.Module):
     def condition(self, dark: Tensor, exposure: Tensor | None, context: Context) -> Condition:
         exposure = self._exposure(dark, exposure)
         maps = {} if self.ecae is None or context.latent is None else self.ecae.pyramid(context.latent)
-        return Condition(self._images(dark, exposure, context.mean), exposure, maps)
+        images = self._images(dark, exposure, context.mean)
+        bands = levelling.detail_bands(images[:, 3:]) if self.config.level_input else []
+        return Condition(images, bands, exposure, maps)
 
     def predict(self, noisy: Tensor, timesteps: Tensor, condition: Condition) -> Tensor:
         """One call of the denoiser: ε, v or y₀, as the config says."""
+        if self.config.prediction == "clean":
+            # Such a network has no use for the noise itself, which would only drown its other inputs.
+            noisy = (self.process.scales(timesteps)[0] * noisy).to(noisy.dtype)
         images = torch.cat([noisy, condition.images], dim=1)
         predicted = self.unet(images, timesteps, condition.exposure, condition.context)
-        return predicted + condition.images[:, 3:] if self.config.level_input else predicted
+        if self.config.level_input:
+            return levelling.correct(condition.images[:, 3:], condition.bands, predicted)
+        return predicted
 
     @property
     def vae(self) -> VaeEncoder | None:
@@ -138,13 +144,5 @@ class EcaDiff(nn.Module):
 
     def _images(self, dark: Tensor, exposure: Tensor, mean: Tensor) -> Tensor:
         if self.config.level_input:
-            wanted = torch.where(exposure.isnan(), mean.clamp(min=BLIND_LEVEL), exposure)
-            dark = torch.cat([dark, level(dark, mean, wanted)], dim=1)
+            dark = torch.cat([dark, levelling.level(dark, mean, exposure)], dim=1)
         return 2 * dark - 1
-
-
-def level(images: Tensor, mean: Tensor, wanted: Tensor) -> Tensor:
-    """A tone curve that takes the value `mean` to `wanted`, and leaves black and white in place."""
-    gain = (wanted.float().logit(DARKEST_MEAN) - mean.float().logit(DARKEST_MEAN)).exp()[:, None, None, None]
-    values = images.clamp(0, 1)
-    return (gain * values / (1 + (gain - 1) * values)).to(images.dtype)

@@ -65,7 +65,7 @@ class SelfAttention(nn.Module):
 
 
 class UNet(nn.Module):
-    def __init__(self, config: EcaDiffConfig, inputs: int) -> None:
+    def __init__(self, config: EcaDiffConfig, inputs: int, outputs: int) -> None:
         super().__init__()
         self.config = config
         self.checkpoint_activations = False
@@ -95,7 +95,9 @@ class UNet(nn.Module):
             if level > 0:
                 self.up.append(_conv(width, width))
 
-        self.head = nn.Sequential(group_norm(config.norm_groups, width), nn.SiLU(), _conv(width, 3 * config.patch**2))
+        self.head = nn.Sequential(
+            group_norm(config.norm_groups, width), nn.SiLU(), _conv(width, outputs * config.patch**2)
+        )
 
     def forward(self, images: Tensor, timesteps: Tensor, exposure: Tensor, context: dict[int, Tensor]) -> Tensor:
         time = self.time(sinusoids(timesteps, self.config.channels).to(images.dtype))

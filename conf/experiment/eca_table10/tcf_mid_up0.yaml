@@ -1,0 +1,9 @@
+# @package _global_
+# TCF in mid, up0.
+defaults:
+  - /experiment/eca_table4/full
+  - _self_
+
+model:
+  fusion: tcf
+  inject: [mid, up0]

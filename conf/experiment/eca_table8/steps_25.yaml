@@ -1,0 +1,10 @@
+# @package _global_
+# The final model, sampled in 25 steps on the grid that the paper seems to use.
+defaults:
+  - /experiment/eca_table11/full_two_stage
+  - _self_
+
+sampler:
+  name: ddim
+  steps: 25
+  spacing: leading
