@@ -1,4 +1,4 @@
-"""Files to photos. Pillow reads headers and 8-bit pixels; it would cut 16-bit colour to 8 bits, so OpenCV reads that."""
+"""Files to photos. Pillow reads headers and 8-bit pixels. It would cut 16-bit colour to 8, so OpenCV reads that."""
 
 import io
 import struct
@@ -13,7 +13,7 @@ from PIL.ExifTags import Base
 
 from lliediff.errors import import_extra
 from lliediff.media import exif
-from lliediff.media.photo import MAX_PIXELS, Photo, check_size, from_channels
+from lliediff.media.photo import MAX_PIXELS, Photo, check_size, eight_bit_channels, from_channels
 
 if Image.MAX_IMAGE_PIXELS is not None:  # Pillow's own limit would refuse a 200 MP phone's photos
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
@@ -69,6 +69,7 @@ def _orientation(image: Image.Image) -> object:
 
 
 def _decode_tiff(image: ImageFile.ImageFile, path: Path) -> Photo:
+    _refuse_pages(image)
     tags = image.getexif()
     block = exif.block_of(tags)
     bits = np.max(tags.get(Base.BitsPerSample, 1))
@@ -92,18 +93,14 @@ def _decode_tiff(image: ImageFile.ImageFile, path: Path) -> Photo:
     )
 
 
-def eight_bit_channels(image: Image.Image) -> np.ndarray:
-    """Grey or RGB, then alpha if there is any. CMYK and Lab become sRGB, and `image.info` then says so."""
-    if image.mode == "LAB" or (image.mode == "CMYK" and image.info.get("icc_profile")):
-        from PIL import ImageCms
-
-        srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB"))
-        source = ImageCms.createProfile("LAB") if image.mode == "LAB" else io.BytesIO(image.info["icc_profile"])
-        image.info["icc_profile"] = srgb.tobytes()
-        with suppress(ImageCms.PyCMSError):  # a profile that doesn't describe these pixels is as good as none
-            return np.array(ImageCms.profileToProfile(image, source, srgb, outputMode="RGB"))
-    mode = ("L" if image.mode in ("1", "L", "LA", "La") else "RGB") + ("A" if image.has_transparency_data else "")
-    return np.array(image if image.mode == mode else image.convert(mode))
+def _refuse_pages(image: Any) -> None:
+    """Only the first picture is read, so a second one may be a preview and nothing more."""
+    if image.is_animated:
+        size = image.size
+        image.seek(1)
+        if min(image.size) >= min(size):
+            raise ValueError("it has several pages")
+        image.seek(0)
 
 
 def _read_deep(path: Path) -> np.ndarray:

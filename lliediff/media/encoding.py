@@ -3,6 +3,7 @@
 import struct
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, BinaryIO
 
@@ -98,7 +99,8 @@ def _write_tiff(photo: Photo, file: BinaryIO) -> None:
     samples = (1 if photo.grey else 3) + (photo.alpha is not None)
     tags = Image.Exif()
     if photo.exif:
-        tags.load(photo.exif)
+        with suppress(SyntaxError, struct.error):  # a damaged block is no reason to lose the photo
+            tags.load(photo.exif)
         tags = exif.descriptive(tags)
     tags.endian = "<"
     tags.update(

@@ -1,9 +1,12 @@
 """A decoded photo, with all that must survive enhancement."""
 
+import io
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 MAX_PIXELS = 250_000_000
 
@@ -40,3 +43,17 @@ def from_channels(channels: np.ndarray, **metadata: Any) -> Photo:
 def check_size(width: int, height: int) -> None:
     if width * height > MAX_PIXELS:
         raise ValueError(f"{width}×{height} is past the limit of {MAX_PIXELS // 10**6} megapixels")
+
+
+def eight_bit_channels(image: Image.Image) -> np.ndarray:
+    """Grey or RGB, then alpha if there is any. CMYK and Lab become sRGB, and `image.info` then says so."""
+    if image.mode == "LAB" or (image.mode == "CMYK" and image.info.get("icc_profile")):
+        from PIL import ImageCms
+
+        srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB"))
+        source = ImageCms.createProfile("LAB") if image.mode == "LAB" else io.BytesIO(image.info["icc_profile"])
+        image.info["icc_profile"] = srgb.tobytes()
+        with suppress(ImageCms.PyCMSError):  # a profile that doesn't describe these pixels is as good as none
+            return np.array(ImageCms.profileToProfile(image, source, srgb, outputMode="RGB"))
+    mode = ("L" if image.mode in ("1", "L", "LA", "La") else "RGB") + ("A" if image.has_transparency_data else "")
+    return np.array(image if image.mode == mode else image.convert(mode))
