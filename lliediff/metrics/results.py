@@ -65,11 +65,12 @@ def read_results(path: Path) -> dict[str, Any]:
         results = json.loads(path.read_bytes())  # as bytes, so that a byte-order mark and UTF-16 are understood
     except (ValueError, RecursionError) as error:
         raise UserError(f"{path} is not JSON: {error}") from error
-    images = results.get("images") if isinstance(results, dict) else None
-    if not isinstance(images, dict) or not all(map(_are_scores, images.values())):
-        raise UserError(f'{path} holds no results: expected {{"images": {{STEM: {{METRIC: finite number}}}}}}')
+    results = results if isinstance(results, dict) else {}
     if (stored := results.get("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
         raise UserError(f"{path} has format version {stored}; this lliediff reads {FORMAT_VERSION}. Upgrade lliediff")
+    images = results.get("images")
+    if not isinstance(images, dict) or not all(map(_are_scores, images.values())):
+        raise UserError(f'{path} holds no results: expected {{"images": {{STEM: {{METRIC: finite number}}}}}}')
     return results
 
 
