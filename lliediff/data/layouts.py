@@ -85,6 +85,16 @@ def find_sides(folder: Path) -> Sides | None:
     return (dark, reference) if dark and reference else None
 
 
+def find_named_folder(root: Path, name: str) -> Path:
+    """The highest folder under `root` with this name, in any letter case."""
+    level = [root]
+    for _ in range(MAX_DEPTH + 1):
+        if match := next((folder for folder in level if _plain(folder.name) == _plain(name)), None):
+            return match
+        level = [child for folder in level for child in _children(folder)][:MAX_FOLDERS]
+    raise UserError(f"{root} holds no folder named {name}")
+
+
 def _unpaired(root: Path) -> Dataset:
     folder = root
     for _ in range(MAX_DEPTH):

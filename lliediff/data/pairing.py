@@ -1,10 +1,12 @@
 """Matching each dark photo with its reference, by name and never by position."""
 
+import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 from lliediff.errors import UserError
@@ -26,6 +28,7 @@ REFERENCE_WORDS = (
     "long",
 )
 _SIDE = "|".join(sorted(DARK_WORDS + REFERENCE_WORDS, key=len, reverse=True))
+_GAP = r"[-_. ]+"
 _SIDE_AFFIX = re.compile(rf"^(?:{_SIDE})(?:[-_. ]+|(?=\d))|(?:[-_. ]+|(?<=\d))(?:{_SIDE})$")
 
 
@@ -40,7 +43,7 @@ def pair_folders(dark_dir: Path, reference_dir: Path) -> list[Sample]:
     """Every photo of both folders, paired and sorted by stem. One left over on either side is an error.
 
     Suffixes never matter. If the names differ, letter case is ignored, then words such as `low` and `normal` at
-    either end, then leading zeros.
+    either end, then leading zeros, and last any words that all names of one folder add, as in `1_enhanced`.
     """
     dark, references = photos_by_stem(dark_dir), photos_by_stem(reference_dir)
     problems = []
@@ -56,6 +59,10 @@ def pair_folders(dark_dir: Path, reference_dir: Path) -> list[Sample]:
             return [Sample(path.stem, path, reference_groups[name][0]) for name, (path,) in dark_groups.items()]
         problems = [f"no reference for {_some(no_reference)}"] if no_reference else []
         problems += [f"no photo for the reference {_some(no_dark)}"] if no_dark else []
+    for longer, shorter in ((dark, references), (references, dark)):
+        if matches := _match_inside(longer, shorter):
+            pairs = matches if longer is dark else {inner: outer for outer, inner in matches.items()}
+            return [Sample(stem, path, references[pairs[stem]]) for stem, path in dark.items()]
     raise UserError(f"can't pair {dark_dir} with {reference_dir} by name: {'; '.join(problems)}")
 
 
@@ -68,6 +75,22 @@ def photos_by_stem(folder: Path) -> dict[str, Path]:
         if len(paths) > 1:
             raise UserError(f"{_some(paths)} in {folder} share a name, which is ambiguous: keep or rename one")
     return {stem: groups[stem][0] for stem in sorted(groups)}
+
+
+def _match_inside(outer: Collection[str], inner: Collection[str]) -> dict[str, str] | None:
+    """Outer stem -> inner stem, if exactly one way of dropping shared words from the outer stems gives the inner."""
+    wanted = {_without_zeros(stem): stem for stem in inner}
+    if not len(outer) == len(inner) == len(wanted):
+        return None
+    start, end = os.path.commonprefix(list(outer)), os.path.commonprefix([stem[::-1] for stem in outer])[::-1]
+    prefixes = ["", *(start[: gap.end()] for gap in re.finditer(_GAP, start))]
+    suffixes = ["", *(end[gap.start() :] for gap in re.finditer(_GAP, end))]
+    found = []
+    for prefix, suffix in product(prefixes, suffixes):
+        cores = {stem: _without_zeros(stem.removeprefix(prefix).removesuffix(suffix)) for stem in outer}
+        if any(map(str.isalpha, prefix + suffix)) and set(cores.values()) == wanted.keys():
+            found.append({stem: wanted[core] for stem, core in cores.items()})
+    return found[0] if found and all(other == found[0] for other in found) else None
 
 
 def _group(paths: Iterable[Path], key: Callable[[str], str]) -> dict[str, list[Path]]:

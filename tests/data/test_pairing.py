@@ -23,6 +23,9 @@ def pair(root, dark, references):
         {"1.webp": "1.JPG", "10.png": "10.png", "2.png": "2.bmp"},
         {"low00690.png": "normal00690.png", "low00691.png": "normal00691.png"},
         {"00690.png": "normal00690.png"},
+        {"1_fake_B.png": "1.png", "11_fake_B.png": "11.png"},
+        {"out_low0690_x2.png": "normal0690.png", "out_low0691_x2.png": "normal0691.png"},
+        {"a.png": "a_retouched.png"},
         {"Hall_low.png": "hall_GT.png", "lowry_low.png": "Lowry_GT.png"},
         {"low_1.png": "high-001.png", "low_10.png": "high-010.png", "low_100.png": "high-100.png"},
         {"caf\u00e9 (1).png": "cafe\u0301 (1).png"},
@@ -42,6 +45,8 @@ def test_names_that_belong_together_are_paired(tmp_path, expected):
         (["1.png", "1.jpg"], ["1.png"], "1.jpg, 1.png in .* share a name"),
         (["low1.png", "dark1.png"], ["normal1.png"], "ambiguous: dark1.png, low1.png"),
         (["lower.png"], ["higher.png"], "no reference for lower.png"),
+        (["day_1.png", "day_2.png"], ["night_1.png", "night_2.png"], "no reference for day_1.png"),
+        (["1_out.png", "2_out.png"], ["1.png", "3.png"], "can't pair"),
         ([], ["1.png"], "holds no photos"),
     ],
 )
