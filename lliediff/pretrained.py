@@ -53,6 +53,12 @@ BRISQUE_MODEL = ModelFile(
     f"{_BRISQUE}/allmodel",
     "8b04d6045f1b27261610c8ab1730fdcc14ec80bfab0f1ab5f703bbc2927314de",
 )
+VAE = ModelFile(
+    "Stable Diffusion's VAE",
+    "sd-vae-ft-mse/diffusion_pytorch_model.safetensors",
+    "stabilityai/sd-vae-ft-mse",
+    "a1d993488569e928462932c8c38a0760b874d166399b14414135bd9c42df5815",
+)
 BRISQUE_RANGES = ModelFile(
     "BRISQUE's range table",
     "allrange",
@@ -74,8 +80,7 @@ def find_model(model: ModelFile, download: bool = True) -> Path:
         if path is None and "://" in model.source:
             return _download(model)
         path = path or _hub_download(model.source, Path(model.name).name)
-        if not _matches(path, model):
-            raise UserError(f"{path} is not {model.title}: its SHA-256 should start {model.sha256[:16]}. Replace it")
+        _verify(path, model)
     except OSError as error:
         raise UserError(
             f"could not get {model.title} ({_first_line(error)}). Fetch it from {model.source}, "
@@ -99,6 +104,8 @@ def find_vae(name_or_folder: str) -> Path:
         folder = files[-1].parent
     if absent := [name for name in VAE_FILES if not (folder / name).is_file()]:
         raise UserError(f"the VAE folder {folder} has no {' or '.join(absent)}")
+    if name_or_folder == VAE.source:  # any other VAE is the user's own choice
+        _verify(folder / VAE_FILES[1], VAE)
     return folder
 
 
@@ -183,6 +190,11 @@ def _hub_download(repository: str, name: str) -> Path:
         return Path(hf_hub_download(repository, name))
     except Exception as error:  # a broken connection raises its HTTP library's errors, which vary by version
         raise OSError(_first_line(error)) from error
+
+
+def _verify(path: Path, model: ModelFile) -> None:
+    if not _matches(path, model):
+        raise UserError(f"{path} is not {model.title}: its SHA-256 should start {model.sha256[:16]}. Replace it")
 
 
 def _matches(path: Path, model: ModelFile) -> bool:

@@ -90,6 +90,9 @@ def test_vae_by_folder_and_by_name(tmp_path, monkeypatch):
     (folder / "diffusion_pytorch_model.safetensors").touch()
     monkeypatch.setenv("LLIEDIFF_MODELS", str(tmp_path))
     assert find_vae(str(folder)) == find_vae("someone/my-vae") == folder
+    folder.rename(tmp_path / "sd-vae-ft-mse")
+    with pytest.raises(UserError, match="is not Stable Diffusion's VAE"):
+        find_vae("stabilityai/sd-vae-ft-mse")
 
 
 @pytest.mark.parametrize("name", ["someone/absent-vae", "/no/such/folder"])

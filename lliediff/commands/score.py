@@ -27,7 +27,9 @@ def main(arguments: list[str]) -> int:
     if options.output and options.output.is_file():
         raise UserError(f"{options.output} is a file; -o takes a folder")
     if options.device != "cpu":
-        _check_device(options.device)
+        from lliediff.inference.enhancer import choose_device
+
+        options.device = str(choose_device(options.device))
     names = None if options.metrics is None else options.metrics.split(",")
     results = score_folder(
         options.folder, options.reference, names, input_dir=options.input, device=options.device, on_progress=_progress
@@ -62,15 +64,6 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
 
 def _path(text: str) -> Path:
     return Path(text).expanduser()
-
-
-def _check_device(device: str) -> None:
-    import torch
-
-    try:
-        torch.zeros(1, device=device).item()
-    except (RuntimeError, AssertionError, ImportError) as error:
-        raise UserError(f"can't use the device {device}: {str(error).splitlines()[0]}") from error
 
 
 def _progress(done: int, total: int) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 from lliediff.data.pairing import pair_folders, photos_by_stem
 from lliediff.media.photos import read_rgb
 from lliediff.metrics.catalog import MetricSet, Scores
-from lliediff.metrics.results import build_results, fingerprint_files
+from lliediff.metrics.results import build_results, hash_image, hash_image_set
 
 MOST_THREADS = 8
 LARGE_IMAGE = 4_000_000  # pixels
@@ -35,11 +35,13 @@ def score_folder(
     files = {paths.get("input", paths["output"]).stem: paths for paths in files.values()}
     metrics = MetricSet(names, paired=reference_dir is not None)
     uses_torch = any(name.startswith("lpips") for name in metrics.names)
-    one_at_a_time = Lock()
+    one_at_a_time, hashes = Lock(), []
 
     def score(stem: str) -> Scores:
         output = read_rgb(files[stem]["output"])
         reference = read_rgb(files[stem]["reference"]) if reference_dir else None
+        if reference is not None or input_dir:
+            hashes.append(hash_image(read_rgb(files[stem]["input"]) if reference is None else reference))
         # torch has threads of its own, and several large images at once would take too much memory.
         with one_at_a_time if uses_torch or output.size > 3 * LARGE_IMAGE else nullcontext():
             return metrics.score(str(files[stem]["output"]), output, reference, device)
@@ -49,7 +51,7 @@ def score_folder(
         for stem, scores in zip(files, pool.map(score, files), strict=True):
             images[stem] = scores
             on_progress(len(images), len(files))
-    data_role, data_dir = ("reference", reference_dir) if reference_dir else ("input", input_dir)
+    data_dir, fingerprint = reference_dir or input_dir, hash_image_set(hashes) if hashes else None
     return build_results(
         images,
         metrics.missing,
@@ -58,7 +60,8 @@ def score_folder(
         data={
             "name": "paired" if reference_dir else "unpaired",
             "root": data_dir and str(data_dir.absolute()),
-            "fingerprint": data_dir and fingerprint_files(paths[data_role] for paths in files.values()),
+            "fingerprint": fingerprint,
+            "references": fingerprint if reference_dir else None,
             "notes": [],
         },
         sources={stem: {role: str(path.absolute()) for role, path in paths.items()} for stem, paths in files.items()},

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 RESAMPLES = 10_000
+FEW_IMAGES = 10  # with fewer, a bootstrap interval is far too narrow to decide anything
 _DRAWS_AT_ONCE = 1 << 20
 
 Images = Mapping[str, Mapping[str, float | None]]
@@ -18,8 +19,8 @@ class Estimate:
     count: int
 
     @property
-    def excludes_zero(self) -> bool:
-        return self.interval is not None and not self.interval[0] <= 0 <= self.interval[1]
+    def is_significant(self) -> bool:
+        return self.count >= FEW_IMAGES and self.interval is not None and not self.interval[0] <= 0 <= self.interval[1]
 
 
 def estimate(values: Sequence[float]) -> Estimate:

@@ -10,9 +10,11 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+import numpy as np
+
 from lliediff import __version__
 from lliediff.errors import UserError
-from lliediff.metrics.catalog import METRICS
+from lliediff.metrics.catalog import METRICS, to_8_bits
 from lliediff.metrics.intervals import RESAMPLES, Images, estimate, values_of
 
 FORMAT_VERSION = 1
@@ -53,10 +55,16 @@ def build_results(images: Images, missing: Mapping[str, str], **provenance: Any)
     }
 
 
-def fingerprint_files(paths: Iterable[Path]) -> str:
-    """One SHA-256 for a test set's references (or inputs, if it has none), whatever their names, order and place."""
-    digests = sorted(hashlib.sha256(path.read_bytes()).digest() for path in paths)
-    return hashlib.sha256(b"".join(digests)).hexdigest()
+def hash_image(pixels: np.ndarray) -> bytes:
+    """Of the pixels as they are scored, so the file's format does not matter."""
+    digest = hashlib.sha256(repr(pixels.shape).encode())
+    digest.update(to_8_bits(pixels).data)
+    return digest.digest()
+
+
+def hash_image_set(hashes: Iterable[bytes]) -> str:
+    """One SHA-256 from each image's `hash_image`, in any order."""
+    return hashlib.sha256(b"".join(sorted(hashes))).hexdigest()
 
 
 def read_results(path: Path) -> dict[str, Any]:

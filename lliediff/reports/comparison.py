@@ -60,4 +60,4 @@ def _curve_title(column: str) -> str:
         return f"Validation {scores.heading(name)}"
     if column == "train/total":
         return "Training loss"
-    return f"Learning rate, {name}" if group == "lr" and name else column
+    return f"Learning rate, {name}" if group == "lr" and name else column.replace("_", " ").capitalize()

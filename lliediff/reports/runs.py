@@ -40,7 +40,9 @@ class Run:
 
     def has_data_of(self, other: "Run") -> bool:
         """False if the fingerprints say that the two runs were scored on different images."""
-        ours, theirs = self.fact("data", "fingerprint"), other.fact("data", "fingerprint")
+        # The fingerprint of `eval` covers the inputs too, which a scored folder need not have.
+        key = "fingerprint" if ("scored_folder" in self.results) == ("scored_folder" in other.results) else "references"
+        ours, theirs = self.fact("data", key), other.fact("data", key)
         return ours == theirs or not ours or not theirs
 
     def picture(self, stem: str, role: str) -> Path | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import compress
 
 from lliediff.metrics.catalog import METRICS
-from lliediff.metrics.intervals import estimate, paired_difference, values_of
+from lliediff.metrics.intervals import FEW_IMAGES, estimate, paired_difference, values_of
 from lliediff.reports.runs import Run
 from lliediff.reports.tables import Cell, Number, Table
 
@@ -56,9 +56,10 @@ def difference_table(runs: Sequence[Run]) -> Table | None:
             rows.append([_with_exposure(run), Number(shared, 0)])
             for name in names:
                 found, digits = paired_difference(run.images, baseline.images, name), METRICS[name].digits
-                rows[-1].append(found and Number(found.mean, digits, found.interval, True, found.excludes_zero))
+                rows[-1].append(found and Number(found.mean, digits, found.interval, True, found.is_significant))
     notes = [
-        "Each run minus the baseline, on the images that both scored. In bold, the 95% interval excludes zero. "
+        "Each run minus the baseline, on the images that both scored. "
+        f"Bold: the 95% interval excludes zero, on {FEW_IMAGES} images or more. "
         "It covers the choice of test images, not the training seed."
     ]
     header = ["Run", "Images", *map(heading, names)]
@@ -120,6 +121,10 @@ def _with_exposure(run: Run) -> str:
 def _caveats(run: Run) -> Iterator[str]:
     if run.fact("exposure") == "reference":
         yield "The network was told each reference's brightness, so no score here is blind."
+    if run.fact("exposure") == "unknown" and run.fact("data", "references"):
+        yield "Scored from files: whether the method used the references' brightness is not known."
+    if 1 < len(run.images) < FEW_IMAGES:
+        yield f"With fewer than {FEW_IMAGES} images, the intervals are too narrow."
     identical, same_scene = (len(run.fact("overlap", kind, kind=list)) for kind in ("identical", "same_scene"))
     if identical:
         yield f"{identical} of the {len(run.images)} test images are identical to training images."

@@ -12,6 +12,7 @@ from pathlib import Path
 from lliediff.files import write_text
 
 ABSENT = "–"
+_LATEX_STACK = r"\begin{tabular}[t]{@{}r@{}}%s\\{\scriptsize $%s$}\end{tabular}"
 _LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
@@ -83,19 +84,20 @@ class Table:
         return text.getvalue()
 
     def to_latex(self) -> str:
-        """A floating table that needs the booktabs package."""
+        """A floating table that needs booktabs and graphicx. It shrinks if it is wider than the line."""
 
         def show(cell: Cell) -> str:
             if not isinstance(cell, Number):
                 return _latex(cell)
             value = rf"$\mathbf{{{cell.text}}}$" if cell.bold else f"${cell.text}$"
-            return rf"{value} {{\scriptsize ${cell.interval_text}$}}" if cell.interval else value
+            return _LATEX_STACK % (value, cell.interval_text) if cell.interval else value
 
         header, *rows = (" & ".join(map(show, row)) + r" \\" for row in (self.header, *self.rows))
         columns = "".join("r" if numeric else "l" for numeric in self.numeric_columns())
         lines = [r"\begin{table}", r"\centering", rf"\caption{{{_latex(self.title)}}}"]
+        lines += [r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"]
         lines += [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
-        lines += [r"\end{tabular}", *(rf"\par{{\footnotesize {_latex(note)}}}" for note in self.notes), r"\end{table}"]
+        lines += [r"\end{tabular}}", *(rf"\par{{\footnotesize {_latex(note)}}}" for note in self.notes), r"\end{table}"]
         return "\n".join(lines) + "\n"
 
     def to_html(self, folded: bool = False) -> str:

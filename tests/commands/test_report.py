@@ -18,13 +18,14 @@ PSNR = {"best": 30.0, ODD_STEM: 20.0, "worst": 10.0}
 CHROMIUM_FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
-def make_run(folder, gain=0.0, colour=(0, 255, 0), fingerprint="abc", **provenance):
+def make_run(folder, gain=0.0, colour=(0, 255, 0), fingerprint="abc", references=None, **provenance):
     """Inputs are red and references blue, so that a screenshot tells the panes apart."""
     for name, rgb in {"input": (255, 0, 0), "reference": (0, 0, 255), **{f"images/{s}": colour for s in PSNR}}.items():
         write_rgb(folder / f"{name}.png", np.full((40, 60, 3), rgb, np.uint8))
     images = {stem: {"psnr": value + gain, "niqe": value} for stem, value in PSNR.items()}
     sources = {stem: {"input": "input.png", "reference": str(folder / "reference.png")} for stem in PSNR}
-    results = build_results(images, {}, data={"fingerprint": fingerprint}, sources=sources, **provenance)
+    data = {"fingerprint": fingerprint, "references": references}
+    results = build_results(images, {}, data=data, sources=sources, **provenance)
     write_json(folder / "metrics.json", results)
     (folder / "config.yaml").write_text(f"model: {{shared_setting: 1, gain: {gain}}}")
     (folder / "curves.csv").write_text("step,train/total,val/psnr\n1,0.5,\n2,nan,12\n3,0.25,14\n4")
@@ -61,6 +62,12 @@ def test_runs_on_other_data_are_neither_paired_nor_ranked(tmp_path):
     assert "not scored on the same images" in page
     assert "Paired differences" not in page
     assert "<b>21.00</b>" not in page
+
+
+@pytest.mark.parametrize(("references", "paired"), [("same", True), ("other", False)])
+def test_a_scored_folder_meets_an_evaluation_through_their_references(tmp_path, references, paired):
+    scored = make_run(tmp_path / "b", fingerprint=references, references=references, scored_folder="outputs")
+    assert ("Paired differences" in report(tmp_path, make_run(tmp_path / "a", references="same"), scored)) == paired
 
 
 def test_gallery_keeps_the_worst(tmp_path):

@@ -6,7 +6,7 @@ from scipy import stats
 
 from lliediff.errors import UserError
 from lliediff.metrics.intervals import estimate, paired_difference
-from lliediff.metrics.results import build_results, fingerprint_files, read_results
+from lliediff.metrics.results import build_results, hash_image, hash_image_set, read_results
 
 
 @pytest.mark.parametrize("count", [15, 300])
@@ -17,9 +17,9 @@ def test_interval_matches_scipy_in_any_order(count):
     assert estimate(values[::-1]) == estimate(values)
 
 
-def test_one_image_has_no_interval():
+def test_few_images_decide_nothing():
     assert estimate([3.0]).interval is None
-    assert not estimate([3.0]).excludes_zero
+    assert not estimate([3.0, 3.1, 3.2]).is_significant
 
 
 def test_pairing_finds_a_gain_that_the_spread_of_images_hides():
@@ -27,7 +27,7 @@ def test_pairing_finds_a_gain_that_the_spread_of_images_hides():
     better = {stem: {"psnr": scores["psnr"] + 0.1} for stem, scores in reversed(baseline.items())}
     better |= {"extra": {"psnr": 99.0}, "0": {"psnr": None}}
     difference = paired_difference(better, baseline, "psnr")
-    assert (difference.mean, difference.count, difference.excludes_zero) == (pytest.approx(0.1), 14, True)
+    assert (difference.mean, difference.count, difference.is_significant) == (pytest.approx(0.1), 14, True)
     assert paired_difference(better, baseline, "ssim") is None
 
 
@@ -57,8 +57,9 @@ def test_bad_results_are_refused_by_name(tmp_path, text, message):
         read_results(tmp_path / "metrics.json")
 
 
-def test_fingerprint_follows_content_alone(tmp_path):
-    for name, content in zip("abcd", "1213", strict=True):
-        (tmp_path / name).write_text(content)
-    first, renamed, changed = (fingerprint_files(tmp_path / name for name in names) for names in ("ab", "bc", "ad"))
-    assert first == renamed != changed
+def test_fingerprint_follows_the_pixels_alone():
+    a, b = np.random.default_rng(0).integers(0, 256, (2, 4, 6, 3), np.uint8)
+    sets = [(a, b), (b, a.astype(np.uint16) * 257), (a, b ^ 1), (a, b.reshape(6, 4, 3))]
+    first, repacked, *changed = (hash_image_set(map(hash_image, images)) for images in sets)
+    assert first == repacked
+    assert first not in changed

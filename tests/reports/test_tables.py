@@ -18,7 +18,7 @@ def test_numbers_in_each_format():
     rows = [["a", Number(1.23456, 2, (1.0, 1.5), bold=True)], ["b", None], ["c", Number(-0.001, 2, signed=True)]]
     table = Table("T", ["Run", "PSNR ↑"], rows)
     assert "| a | **1.23** [1.00, 1.50] |\n| b | – |\n| c | +0.00 |" in table.to_markdown()
-    assert r"a & $\mathbf{1.23}$ {\scriptsize $[1.00, 1.50]$} \\" in table.to_latex()
+    assert r"$\mathbf{1.23}$\\{\scriptsize $[1.00, 1.50]$}" in table.to_latex()
     assert table.to_latex().isascii()
     assert list(csv.reader(io.StringIO(table.to_csv()))) == [
         ["Run", "PSNR ↑", "PSNR ↑ low", "PSNR ↑ high"],
