@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from lliediff.errors import UserError, import_extra
+from lliediff.ops.cpu import kernels_take
 
 
 def build_wavelet(name: str) -> "Haar | LibraryWavelet":
@@ -18,17 +19,25 @@ def build_wavelet(name: str) -> "Haar | LibraryWavelet":
 
 class Haar(nn.Module):
     def split(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        if kernels_take(features) and features.shape[1] % 2 == features.shape[2] % 2 == 0:
+            from lliediff.ops.cpu.haar import Split
+
+            return Split.apply(features, 0.25)
         top, bottom = (features * 0.25).unflatten(1, (-1, 2)).unflatten(3, (-1, 2)).unbind(2)
-        low, *high = _butterfly(*top.unbind(3), *bottom.unbind(3))
+        low, *high = butterfly(*top.unbind(3), *bottom.unbind(3))
         return low, torch.cat(high, dim=-1)
 
     def merge(self, low: Tensor, high: Tensor) -> Tensor:
-        top_left, top_right, bottom_left, bottom_right = _butterfly(low, *high.chunk(3, dim=-1))
+        if kernels_take(low, high) and high.shape == (*low.shape[:-1], 3 * low.shape[-1]):
+            from lliediff.ops.cpu.haar import Merge
+
+            return Merge.apply(low, high, 1.0)
+        top_left, top_right, bottom_left, bottom_right = butterfly(low, *high.chunk(3, dim=-1))
         rows = torch.stack([top_left, top_right], dim=3), torch.stack([bottom_left, bottom_right], dim=3)
         return torch.stack(rows, dim=2).flatten(3, 4).flatten(1, 2)
 
 
-def _butterfly(a: Tensor, b: Tensor, c: Tensor, d: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+def butterfly(a: Tensor, b: Tensor, c: Tensor, d: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """The Haar transform of a 2×2 block. Applied twice, it gives four times the block."""
     top, bottom, top_change, bottom_change = a + b, c + d, a - b, c - d
     return top + bottom, top - bottom, top_change + bottom_change, top_change - bottom_change

@@ -4,7 +4,16 @@ import torch
 from torch import Tensor, nn
 
 from lliediff.models.glma.config import GLMAConfig
-from lliediff.models.glma.layers import Conv, depthwise, mean_products, mean_squares, start_small
+from lliediff.models.glma.layers import (
+    Conv,
+    LayerNorm,
+    Linear,
+    WidenAndFilter,
+    depthwise,
+    mean_products,
+    mean_squares,
+    start_small,
+)
 from lliediff.ops.statistics import WholeImageMean
 
 
@@ -16,7 +25,7 @@ class HFGBlock(nn.Module):
 
     def forward(self, high: Tensor, low: Tensor) -> Tensor:
         high = high + self.fmam(high, low)  # Eq. 18
-        return high + self.fcfn(high, low)  # Eq. 19
+        return self.fcfn(high, low)  # Eq. 19
 
 
 class FMAM(nn.Module):
@@ -25,14 +34,14 @@ class FMAM(nn.Module):
     def __init__(self, config: GLMAConfig) -> None:
         super().__init__()
         channels = config.channels
-        self.norm = nn.LayerNorm(channels)
+        self.norm = LayerNorm(channels)
         self.query, self.key, self.value = (
-            nn.Sequential(nn.Linear(channels, channels), depthwise(channels)) for _ in range(3)
+            WidenAndFilter(Linear(channels, channels), depthwise(channels)) for _ in range(3)
         )
         self.fmt = FMT(channels) if config.use_fmt else None
         self.products, self.query_power, self.key_power = WholeImageMean(), WholeImageMean(), WholeImageMean()
         self.temperature = nn.Parameter(torch.ones(config.heads))  # 1/α
-        self.project = nn.Linear(channels, channels)
+        self.project = Linear(channels, channels)
         start_small(self.project, 0.1)
 
     def forward(self, high: Tensor, low: Tensor) -> Tensor:
@@ -42,7 +51,7 @@ class FMAM(nn.Module):
             query = self.fmt(query, low)  # Eq. 20
         # Attention and projection both mix channels, so the pixels are multiplied once, by their product.
         mixing = self.project.weight @ self._attention(query, key).to(self.project.weight.dtype)
-        return (value.flatten(1, 2) @ mixing.mT).reshape(value.shape) + self.project.bias
+        return torch.baddbmm(self.project.bias, value.flatten(1, 2), mixing.mT).reshape(value.shape)
 
     def _attention(self, query: Tensor, key: Tensor) -> Tensor:
         """(B, C, C), zero between channels of different heads (Eq. 22)."""
@@ -55,19 +64,19 @@ class FMAM(nn.Module):
 
 
 class FCFN(nn.Module):
-    """The frequency-correction feed-forward network, with the layer norm before it (Eq. 23)."""
+    """The frequency-correction feed-forward network, with the layer norm before it and the residual round it."""
 
     def __init__(self, config: GLMAConfig) -> None:
         super().__init__()
-        self.norm = nn.LayerNorm(config.channels)
-        self.mix = nn.Linear(config.channels, config.channels)
+        self.norm = LayerNorm(config.channels)
+        self.mix = Linear(config.channels, config.channels)
         self.local = Conv(config.channels, config.channels)
         self.fmt = FMT(config.channels) if config.use_fmt else None
         start_small(self.local if self.fmt is None else self.fmt.project, 0.1)
 
     def forward(self, high: Tensor, low: Tensor) -> Tensor:
-        features = self.local(self.mix(self.norm(high)))
-        return features if self.fmt is None else self.fmt(features, low)
+        features = self.local(self.mix(self.norm(high)))  # Eq. 23
+        return high + features if self.fmt is None else self.fmt(features, low, residual=high)
 
 
 class FMT(nn.Module):
@@ -76,14 +85,14 @@ class FMT(nn.Module):
     def __init__(self, channels: int) -> None:
         super().__init__()
         self.distances = WholeImageMean()
-        self.gate = nn.Linear(2 * channels, channels)
+        self.gate = Linear(2 * channels, channels)
         self.context = Conv(2 * channels, channels)
-        self.project = nn.Linear(channels, channels)
+        self.project = Linear(channels, channels)
 
-    def forward(self, high: Tensor, low: Tensor) -> Tensor:
+    def forward(self, high: Tensor, low: Tensor, residual: Tensor | None = None) -> Tensor:
         with torch.no_grad():
             # Mean squared distances, less the high channel's own power, which is the same for every candidate.
             distances = self.distances(mean_squares(low)[:, None, :] - 2 * mean_products(high, low))
         matched = low.gather(-1, distances.argmin(-1)[:, None, None].expand_as(low))  # Eq. 24
         joined = torch.cat([matched, high], dim=-1)  # Eq. 25
-        return self.project(self.gate(joined).sigmoid() * self.context(joined))  # Eq. 26
+        return self.project(self.context(joined), self.gate(joined), "sigmoid", residual)  # Eq. 26

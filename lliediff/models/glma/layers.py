@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from lliediff.ops import fused
+
 
 class Conv(nn.Conv2d):
     """A convolution that keeps the size."""
@@ -11,7 +13,29 @@ class Conv(nn.Conv2d):
         super().__init__(inputs, outputs, size, padding=size // 2, groups=groups)
 
     def forward(self, features: Tensor) -> Tensor:
-        return super().forward(features.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+        return fused.convolve(features, self.weight, self.bias, self.groups)  # type: ignore[arg-type]
+
+
+class Linear(nn.Linear):
+    """A 1×1 convolution: residual + Linear(activation(gate) · features)."""
+
+    def forward(
+        self, features: Tensor, gate: Tensor | None = None, activation: str = "identity", residual: Tensor | None = None
+    ) -> Tensor:
+        return fused.linear(features, self.weight, self.bias, gate=gate, activation=activation, residual=residual)
+
+
+class LayerNorm(nn.LayerNorm):
+    def forward(self, features: Tensor) -> Tensor:
+        return fused.layer_norm(features, self.weight, self.bias, self.eps)
+
+
+class WidenAndFilter(nn.Sequential):
+    """A 1×1 convolution, then a depthwise one."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        widen, local = self
+        return fused.widen_and_filter(features, widen.weight, widen.bias, local.weight, local.bias)
 
 
 def depthwise(channels: int, size: int = 3) -> Conv:

@@ -1,13 +1,13 @@
 """The Low-Frequency Mamba block and its parts (Eq. 8-17)."""
 
 import math
+from typing import cast
 
-import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from lliediff.models.glma.config import GLMAConfig
-from lliediff.models.glma.layers import depthwise, start_small
+from lliediff.models.glma.layers import LayerNorm, Linear, depthwise, start_small
+from lliediff.ops import fused
 from lliediff.ops.scan import SelectiveScan
 from lliediff.ops.statistics import WholeImageMean
 
@@ -16,10 +16,10 @@ class LFMBlock(nn.Module):
     def __init__(self, config: GLMAConfig) -> None:
         super().__init__()
         self.parallel_lfe = config.parallel_lfe
-        self.norm = nn.LayerNorm(config.channels)
+        self.norm = LayerNorm(config.channels)
         self.vssm = VSSM(config)
         self.lfe = LFE(config.channels) if config.use_lfe else None
-        self.mix = nn.Linear(config.channels, config.channels)
+        self.mix = Linear(config.channels, config.channels)
         self.msffn = MSFFN(config) if config.use_msffn else None
         start_small(self.mix, 0.3)
 
@@ -28,8 +28,8 @@ class LFMBlock(nn.Module):
         features = self.vssm(normed)
         if self.lfe is not None:
             features = features + self.lfe(normed) if self.parallel_lfe else self.lfe(features)
-        low = low + self.mix(features)  # Eq. 8
-        return low if self.msffn is None else low + self.msffn(low)  # Eq. 9
+        low = self.mix(features, residual=low)  # Eq. 8
+        return low if self.msffn is None else self.msffn(low)  # Eq. 9
 
 
 class VSSM(nn.Module):
@@ -38,18 +38,18 @@ class VSSM(nn.Module):
     def __init__(self, config: GLMAConfig) -> None:
         super().__init__()
         inner, rank = 2 * config.channels, math.ceil(config.channels / 16)
-        self.expand = nn.Linear(config.channels, inner, bias=False)
-        self.gate = nn.Linear(config.channels, inner, bias=False)
+        self.expand = Linear(config.channels, inner, bias=False)
+        self.gate = Linear(config.channels, inner, bias=False)
         self.local = depthwise(inner)
         self.scan = SelectiveScan(inner, config.states, rank, config.scan_pattern, config.step_range)
-        self.coefficients = nn.Linear(inner, self.scan.coefficient_count, bias=False)
-        self.norm = nn.LayerNorm(inner)
-        self.project = nn.Linear(inner, config.channels, bias=False)
+        self.coefficients = Linear(inner, self.scan.coefficient_count, bias=False)
+        self.norm = LayerNorm(inner)
+        self.project = Linear(inner, config.channels, bias=False)
 
     def forward(self, features: Tensor) -> Tensor:
-        inner = functional.silu(self.local(self.expand(features)))
+        inner = fused.widen_and_filter(features, self.expand.weight, None, self.local.weight, self.local.bias, "silu")
         scanned = self.scan(inner, self.coefficients(inner))  # Eq. 10
-        return self.project(self.norm(scanned) * functional.silu(self.gate(features)))  # Eq. 11
+        return self.project(self.norm(scanned), self.gate(features), "silu")  # Eq. 11
 
 
 class LFE(nn.Module):
@@ -68,23 +68,26 @@ class LFE(nn.Module):
 
 
 class MSFFN(nn.Module):
-    """The multi-scale feed-forward network, with the layer norm before it."""
+    """The multi-scale feed-forward network, with the layer norm before it and the residual round it."""
 
     def __init__(self, config: GLMAConfig) -> None:
         super().__init__()
         width = 16 * math.ceil(config.channels * config.ffn_expansion / 16)  # whole vectors on any processor
-        self.norm = nn.LayerNorm(config.channels)
-        self.expand = nn.Linear(config.channels, 3 * width)
+        self.norm = LayerNorm(config.channels)
+        self.expand = Linear(config.channels, 3 * width)
         self.main = depthwise(width)
         self.fine = depthwise(width)
         self.coarse = depthwise(width, 5)
-        self.compress = nn.Linear(2 * width, width)
-        self.project = nn.Linear(width, config.channels)
+        self.compress = Linear(2 * width, width)
+        self.project = Linear(width, config.channels)
         nn.init.constant_(self.compress.bias, 0.5)  # the gate starts half open
         start_small(self.project, 0.3)
 
     def forward(self, features: Tensor) -> Tensor:
-        main, fine, coarse = self.expand(self.norm(features)).chunk(3, dim=-1)  # Eq. 14
-        main = functional.gelu(self.main(main))  # Eq. 15
-        gate = self.compress(torch.cat([self.fine(fine), self.coarse(coarse)], dim=-1).relu())  # Eq. 16
-        return self.project(main * gate)  # Eq. 17
+        chunks = zip(self.expand.weight.chunk(3), self.expand.bias.chunk(3), strict=True)  # Eq. 14
+        branches = [
+            (*chunk, local.weight, cast(Tensor, local.bias))
+            for chunk, local in zip(chunks, (self.main, self.fine, self.coarse), strict=True)
+        ]
+        compress, project = ((layer.weight, layer.bias) for layer in (self.compress, self.project))
+        return fused.feed_forward(self.norm(features), features, branches, compress, project)  # Eq. 15-17

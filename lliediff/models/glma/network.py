@@ -7,7 +7,7 @@ from torch.utils.checkpoint import checkpoint
 
 from lliediff.models.glma.config import GLMAConfig
 from lliediff.models.glma.high_frequency import HFGBlock
-from lliediff.models.glma.layers import Conv, start_small
+from lliediff.models.glma.layers import Conv, Linear, start_small
 from lliediff.models.glma.low_frequency import LFMBlock
 from lliediff.ops.padding import pad_run_crop
 from lliediff.ops.wavelets import build_wavelet
@@ -32,7 +32,9 @@ class GLMA(nn.Module):
         self._start_near_identity()
 
     def forward(self, dark: Tensor) -> Tensor:
-        return pad_run_crop(self._enhance, dark, self.size_multiple)
+        # On a CPU the fused kernels are float32, and autocast would set them aside.
+        with torch.autocast("cpu", enabled=False):
+            return pad_run_crop(self._enhance, dark.to(self.stem.weight.dtype), self.size_multiple)
 
     def _enhance(self, dark: Tensor) -> Tensor:
         picture = dark * FEATURE_SCALE
@@ -92,9 +94,9 @@ class Blocks(nn.Module):
 class Down(nn.Module):
     def __init__(self, config: GLMAConfig, level: int) -> None:
         super().__init__()
-        self.picture = nn.Linear(3 * 4 ** (level + 1), config.channels)
+        self.picture = Linear(3 * 4 ** (level + 1), config.channels)
         self.join = Conv(2 * config.channels, config.channels)
-        self.fuse_bands = nn.Linear(3 * config.channels, config.channels)
+        self.fuse_bands = Linear(3 * config.channels, config.channels)
         self.blocks = Blocks(config, level)
 
     def forward(self, low: Tensor, bands: Tensor, picture: Tensor, recompute: bool) -> tuple[Tensor, Tensor]:

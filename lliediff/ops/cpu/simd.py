@@ -19,10 +19,18 @@ from lliediff.ops.cpu import LANES
 kernel = njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
 inline = njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
+Array = Any  # a NumPy array inside a kernel
+MATRIX = types.float32[:, :]  # any strides, but rows that are read as vectors must be contiguous
 LOG2_E = 1.4426950408889634
+_ROUNDER = 1.5 * 2**23  # a float32 sum with this holds the other term, rounded, in its low bits
 _INT = ir.IntType(32)
-_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTS = ir.VectorType(_INT, LANES)
+
+
+def shared(*arguments: Any) -> Any:
+    """Compiles a routine once, for all the kernels that call it."""
+    return njit(types.void(*arguments), cache=True, error_model="numpy", no_cfunc_wrapper=True)
 
 
 class Vector(types.Type):
@@ -36,18 +44,18 @@ _vector = Vector()
 @register_model(Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Vector) -> None:
-        super().__init__(manager, kind, _FLOATS)
+        super().__init__(manager, kind, FLOATS)
 
 
-def _as_vector(context: Any, builder: Any, value: Any, kind: Any) -> Any:
+def as_vector(context: Any, builder: Any, value: Any, kind: Any) -> Any:
     if isinstance(kind, Vector):
         return value
-    first = builder.insert_element(_FLOATS(None), context.cast(builder, value, kind, types.float32), _INT(0))
+    first = builder.insert_element(FLOATS(None), context.cast(builder, value, kind, types.float32), _INT(0))
     return builder.shuffle_vector(first, first, _INTS(None))
 
 
 def _on_vectors(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
-    return [_as_vector(context, builder, *pair) for pair in zip(values, signature.args, strict=True)]
+    return [as_vector(context, builder, *pair) for pair in zip(values, signature.args, strict=True)]
 
 
 def _lanewise(function: Any, emit: Callable[..., Any]) -> None:
@@ -70,12 +78,12 @@ for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truedi
     _lanewise(getattr(operator, f"i{_name}"), _arithmetic(_instruction))
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def _address(context: Any, builder: Any, signature: Any, values: Any, kind: Any = FLOATS) -> Any:
     array_kind, index_kind = signature.args[:2]
     array = context.make_array(array_kind)(context, builder, values[0])
     parts = zip(cgutils.unpack_tuple(builder, values[1]), index_kind, strict=True)
-    index = [context.cast(builder, value, kind, types.intp) for value, kind in parts]
-    return builder.bitcast(cgutils.get_item_pointer(context, builder, array_kind, array, index), _FLOATS.as_pointer())
+    index = [context.cast(builder, *part, types.intp) for part in parts]
+    return builder.bitcast(cgutils.get_item_pointer(context, builder, array_kind, array, index), kind.as_pointer())
 
 
 def _call(builder: Any, name: str, result: Any, *values: Any, **options: Any) -> Any:
@@ -88,7 +96,18 @@ def load(_: Any, array: Any, index: Any) -> Any:
     """The `LANES` values that start at `array[index]`. Nothing checks the bounds."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, signature, values), align=4, typ=_FLOATS)
+        return builder.load(_address(context, builder, signature, values), align=4, typ=FLOATS)
+
+    return _vector(array, index), lower
+
+
+@intrinsic
+def spread(_: Any, array: Any, index: Any) -> Any:
+    """`array[index]` in every lane, without the cost of allowing for a negative index."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        value = builder.load(_address(context, builder, signature, values, ir.FloatType()), typ=ir.FloatType())
+        return as_vector(context, builder, value, types.float32)
 
     return _vector(array, index), lower
 
@@ -107,7 +126,7 @@ def accumulate(_: Any, array: Any, index: Any, vector: Any) -> Any:
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
         address = _address(context, builder, signature, values)
-        total = builder.fadd(builder.load(address, align=4, typ=_FLOATS), values[2], flags=["contract"])
+        total = builder.fadd(builder.load(address, align=4, typ=FLOATS), values[2], flags=["contract"])
         builder.store(total, address, align=4)
 
     return types.void(array, index, vector), lower
@@ -151,7 +170,7 @@ def where_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
 def _add_to_exponent(_: Any, vector: Any, low_bits: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         bits, exponent = (builder.bitcast(value, _INTS) for value in values)
-        return builder.bitcast(builder.add(bits, builder.shl(exponent, _INTS([23] * LANES))), _FLOATS)
+        return builder.bitcast(builder.add(bits, builder.shl(exponent, _INTS([23] * LANES))), FLOATS)
 
     return _vector(vector, low_bits), lower
 
@@ -160,21 +179,26 @@ def _add_to_exponent(_: Any, vector: Any, low_bits: Any) -> Any:
 def exp2(x: Any) -> Any:
     """2ˣ for x < 127, to 3e-7. It stops at 2⁻⁶⁰, which keeps slow subnormal numbers out of later products."""
     x = where_less(x, -60.0, -60.0, x)
-    shifted = x + 12582912.0  # 1.5 · 2²³: the sum's low bits hold x rounded to a whole number
-    f = x - (shifted - 12582912.0)
+    shifted = x + _ROUNDER
+    f = x - (shifted - _ROUNDER)
     power = ((((1.32647272e-3 * f + 9.67151264e-3) * f + 5.55073374e-2) * f + 0.240222421) * f + 0.693146978) * f + 1.0
     return _add_to_exponent(power, shifted)
 
 
 @inline
+def exp(x: Any) -> Any:
+    return exp2(x * LOG2_E)
+
+
+@inline
 def sigmoid(x: Any) -> Any:
-    return 1.0 / (1.0 + exp2(where_less(x, -40.0, -40.0, x) * -LOG2_E))
+    return 1.0 / (1.0 + exp(0.0 - where_less(x, -40.0, -40.0, x)))
 
 
 @inline
 def softplus(x: Any) -> Any:
     positive = where_less(x, 0.0, 0.0, x)
-    small = exp2((x - positive - positive) * LOG2_E)
+    small = exp(x - positive - positive)
     s = small / (small + 2.0)  # log(1 + small) = 2 artanh(s)
     q = s * s
     return positive + s * (((((2 / 11 * q + 2 / 9) * q + 2 / 7) * q + 2 / 5) * q + 2 / 3) * q + 2.0)

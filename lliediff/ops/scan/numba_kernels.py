@@ -7,30 +7,33 @@ from typing import Any
 
 import numpy as np
 import torch
+from numba import types
 from torch import Tensor
 from torch.nn import functional
 
 from lliediff.ops.cpu import LANES
 from lliediff.ops.cpu.simd import (
     LOG2_E,
+    MATRIX,
+    Array,
     accumulate,
     exp2,
-    inline,
     kernel,
     lane_sum,
     load,
     prefetch,
+    shared,
     sigmoid,
     softplus,
     splat,
+    spread,
     store,
 )
-from lliediff.ops.cpu.threads import launch
+from lliediff.ops.cpu.threads import launch, share
 from lliediff.ops.scan.operator import CHUNK
 
-Array = Any
 
-
+@torch.no_grad()
 def forward(x: Tensor, coefficients: Tensor, *rest: Any) -> tuple[Tensor, Tensor]:
     *parameters, order, keep_states = rest
     device, channels = x.device, x.shape[-1]
@@ -41,10 +44,11 @@ def forward(x: Tensor, coefficients: Tensor, *rest: Any) -> tuple[Tensor, Tensor
     # A task with more channels makes fewer passes over the coefficients. The cut doesn't change the result.
     groups = min(padded // LANES, torch.get_num_threads() // np.gcd(batch, torch.get_num_threads()))
     arrays = x, coefficients.cpu(), step_weight, step_bias, rates * LOG2_E, gates, _checked(order), output, kept
-    launch(_forward, batch * groups, int(groups), *arrays)
+    launch(_forward, int(groups), *arrays)
     return output[..., :channels].contiguous().to(device), kept[..., :channels].contiguous().to(device)
 
 
+@torch.no_grad()
 def backward(grad: Tensor, kept: Tensor, x: Tensor, coefficients: Tensor, *rest: Tensor) -> list[Tensor]:
     *parameters, order = rest
     device, channels = x.device, x.shape[-1]
@@ -54,7 +58,7 @@ def backward(grad: Tensor, kept: Tensor, x: Tensor, coefficients: Tensor, *rest:
     d_coefficients = x.new_empty(coefficients.shape)
     d_parameters = [x.new_zeros(batch, *part.shape) for part in (step_weight, step_bias, rates, gates)]
     arrays = x, coefficients.cpu(), step_weight, step_bias, rates * LOG2_E, gates, _checked(order), grad, kept
-    launch(_backward, batch * directions, *arrays, d_x, d_coefficients, *d_parameters)
+    launch(_backward, *arrays, d_x, d_coefficients, *d_parameters)
     padded = d_x.sum(0).addcmul_(grad, skip), *(part.sum(0) for part in d_parameters), (grad * x).sum((0, 1))
     d_x, *d_parameters = (part[..., :channels].contiguous().to(device) for part in padded)
     return [d_x, d_coefficients.to(device), *d_parameters]
@@ -71,18 +75,34 @@ def _checked(order: Tensor) -> Tensor:
     return order.cpu().long()
 
 
-@inline
-def _raw_step(coefficients: Array, weight: Array, bias: Array, b: int, position: int, k: int, d: int) -> Any:
-    """Δ before its softplus."""
-    raw = load(bias, (k, d))
-    for r in range(weight.shape[1]):
-        raw += load(weight, (k, r, d)) * coefficients[b, position, k, r]
-    return raw
+_GRID = types.float32[:, :, ::1]
+
+
+@shared(MATRIX, types.int64[::1], MATRIX, types.float32[::1], MATRIX, types.intp, _GRID, _GRID)
+def _discretise(
+    coefficients: Array, visits: Array, weight: Array, bias: Array, rates: Array, d: int, steps: Array, decays: Array
+) -> None:
+    """For one chunk and one vector of channels: Δ before and after its softplus, and Ā (Eq. 5).
+
+    The exponentials are most of the work. In a loop of their own, their constants stay in registers.
+    """
+    for t in range(len(visits)):
+        raw = load(bias, (d,))
+        for r in range(len(weight)):
+            raw += load(weight, (r, d)) * spread(coefficients, (visits[t], r))
+        store(steps, (0, t, 0), raw)
+    for t in range(len(visits)):
+        store(steps, (1, t, 0), softplus(load(steps, (0, t, 0))))
+    for n in range(len(rates)):
+        rate = load(rates, (n, d))
+        for t in range(len(visits)):
+            store(decays, (n, t, 0), exp2(load(steps, (1, t, 0)) * rate))
 
 
 @kernel
 def _forward(
-    task: int,
+    part: int,
+    parts: int,
     groups: int,
     x: Array,
     coefficients: Array,
@@ -94,48 +114,49 @@ def _forward(
     output: Array,
     kept: Array,
 ) -> None:
-    """One picture and one group of its channels, in every direction."""
-    b, group = task // groups, task % groups
-    _, length, channels = x.shape
+    """A task is one picture and one group of its channels, in every direction."""
+    batch, length, channels = x.shape
     rank, states = step_weight.shape[1], rates.shape[1]
-    first, last = channels // LANES * group // groups * LANES, channels // LANES * (group + 1) // groups * LANES
     state = np.empty((states, channels), np.float32)
-    steps = np.empty((CHUNK, LANES), np.float32)
-    for k in range(order.shape[0]):
+    steps = np.empty((2, CHUNK, LANES), np.float32)
+    decays = np.empty((states, CHUNK + 1, LANES), np.float32)  # the spare row spreads the states over the cache sets
+    first_task, last_task = share(batch * groups, part, parts)
+    for run in range(first_task * len(order), last_task * len(order)):
+        b, group, k = run // len(order) // groups, run // len(order) % groups, run % len(order)
+        first, last = share(channels // LANES, group, groups)
+        own = coefficients[b, :, k]
         for start in range(0, length, CHUNK):
-            count = min(CHUNK, length - start)
-            for d in range(first, last, LANES):
+            visits = order[k, start : start + CHUNK]
+            for d in range(first * LANES, last * LANES, LANES):
                 for n in range(states):
                     if start == 0:
                         store(state, (n, d), splat(0.0))
                     if kept.shape[2]:
                         store(kept, (b, k, start // CHUNK, n, d), load(state, (n, d)))
-                for t in range(count):
-                    raw = _raw_step(coefficients, step_weight, step_bias, b, order[k, start + t], k, d)
-                    store(steps, (t, 0), softplus(raw))
-                for t in range(count):
+                _discretise(own, visits, step_weight[k], step_bias[k], rates[k], d, steps, decays)
+                for t in range(len(visits)):
                     # The processor can't guess a path that leaves the row at every step.
                     ahead = order[k, min(start + t + CHUNK, length - 1)]
                     prefetch(x, (b, ahead, d))
                     prefetch(output, (b, ahead, d))
-                    if d == first:
+                    if d == first * LANES:
                         for i in range(0, rank + 2 * states + LANES - 1, LANES):
                             prefetch(coefficients, (b, ahead, k, i))
-                    position = order[k, start + t]
-                    step = load(steps, (t, 0))
-                    drive = step * load(x, (b, position, d))
+                    position = visits[t]
+                    drive = load(steps, (1, t, 0)) * load(x, (b, position, d))
                     y = splat(0.0)
                     for n in range(states):
-                        h = drive * coefficients[b, position, k, rank + n]
-                        h += exp2(step * load(rates, (k, n, d))) * load(state, (n, d))
+                        h = drive * spread(coefficients, (b, position, k, rank + n))
+                        h += load(decays, (n, t, 0)) * load(state, (n, d))
                         store(state, (n, d), h)
-                        y += h * coefficients[b, position, k, rank + states + n]
+                        y += h * spread(coefficients, (b, position, k, rank + states + n))
                     accumulate(output, (b, position, d), y * load(gates, (k, d)))
 
 
 @kernel
 def _backward(
-    task: int,
+    part: int,
+    parts: int,
     x: Array,
     coefficients: Array,
     step_weight: Array,
@@ -152,65 +173,74 @@ def _backward(
     d_rates: Array,
     d_gates: Array,
 ) -> None:
-    """One picture in one direction, last chunk first."""
-    b, k = task // order.shape[0], task % order.shape[0]
-    _, length, channels = x.shape
+    """A task is one picture in one direction, last chunk first, one state at a time.
+
+    The scan is linear in x, so the gate is moved to its input, where its gradient costs nothing more.
+    """
+    batch, _, channels = x.shape
     rank, states = step_weight.shape[1], rates.shape[1]
-    d_state = np.zeros((states, channels), np.float32)
-    history = np.empty((CHUNK + 1, states, LANES), np.float32)
-    decays = np.empty((CHUNK, states, LANES), np.float32)
-    steps = np.empty((CHUNK, 2, LANES), np.float32)  # Δ and the slope of its softplus
-    by_lane = np.zeros((CHUNK, rank + 2 * states, LANES), np.float32)  # sums over channels, but for the last 16
-    for chunk in range(kept.shape[2] - 1, -1, -1):
-        start = chunk * CHUNK
-        count = min(CHUNK, length - start)
-        for d in range(0, channels, LANES):
-            for n in range(states):
-                store(history, (0, n, 0), load(kept, (b, k, chunk, n, d)))
-            for t in range(count):
-                raw = _raw_step(coefficients, step_weight, step_bias, b, order[k, start + t], k, d)
-                store(steps, (t, 0, 0), softplus(raw))
-                store(steps, (t, 1, 0), sigmoid(raw))
-            for t in range(count):
-                ahead = order[k, max(start + t - CHUNK, 0)]
-                prefetch(x, (b, ahead, d))
-                prefetch(grad, (b, ahead, d))
-                prefetch(d_x, (k, b, ahead, d))
-                prefetch(coefficients, (b, ahead, k, d))
-                position = order[k, start + t]
-                step = load(steps, (t, 0, 0))
-                drive = step * load(x, (b, position, d))
+    d_state = np.empty((states, channels), np.float32)
+    steps = np.empty((2, CHUNK, LANES), np.float32)
+    decays = np.empty((states, CHUNK + 1, LANES), np.float32)
+    local = np.empty((CHUNK, 5, LANES), np.float32)
+    drive, d_y, carried, d_drive, d_step = (
+        0,
+        1,
+        2,
+        3,
+        4,
+    )  # gate·Δx, the gradient of Ch, Āh, and two sums over the states
+    by_lane = np.zeros((rank + 2 * states, CHUNK + 1, LANES), np.float32)  # d_coefficients, lanes not summed
+    for task in range(*share(batch * len(order), part, parts)):
+        b, k = task // len(order), task % len(order)
+        own = coefficients[b, :, k]
+        for chunk in range(kept.shape[2] - 1, -1, -1):
+            visits = order[k, chunk * CHUNK : (chunk + 1) * CHUNK]
+            for d in range(0, channels, LANES):
+                gate = load(gates, (k, d))
+                _discretise(own, visits, step_weight[k], step_bias[k], rates[k], d, steps, decays)
+                for t in range(len(visits)):
+                    ahead = order[k, max((chunk - 1) * CHUNK + t, 0)]
+                    prefetch(x, (b, ahead, d))
+                    prefetch(grad, (b, ahead, d))
+                    prefetch(d_x, (k, b, ahead, d))
+                    prefetch(coefficients, (b, ahead, k, d))
+                    store(local, (t, drive, 0), load(steps, (1, t, 0)) * load(x, (b, visits[t], d)) * gate)
+                    store(local, (t, d_y, 0), load(grad, (b, visits[t], d)))
+                    store(local, (t, d_drive, 0), splat(0.0))
+                    store(local, (t, d_step, 0), splat(0.0))
                 for n in range(states):
-                    decay = exp2(step * load(rates, (k, n, d)))
-                    store(decays, (t, n, 0), decay)
-                    h = drive * coefficients[b, position, k, rank + n] + decay * load(history, (t, n, 0))
-                    store(history, (t + 1, n, 0), h)
-            for t in range(count - 1, -1, -1):
-                position = order[k, start + t]
-                step, x_t, d_output = load(steps, (t, 0, 0)), load(x, (b, position, d)), load(grad, (b, position, d))
-                drive, d_y = step * x_t, d_output * load(gates, (k, d))
-                y = d_drive = d_step = splat(0.0)
-                for n in range(states):
-                    h, c = load(history, (t + 1, n, 0)), coefficients[b, position, k, rank + states + n]
-                    y += h * c
-                    accumulate(by_lane, (t, rank + states + n, 0), d_y * h)
-                    d_h = load(d_state, (n, d)) + d_y * c
-                    accumulate(by_lane, (t, rank + n, 0), d_h * drive)
-                    d_drive += d_h * coefficients[b, position, k, rank + n]
-                    d_h *= load(decays, (t, n, 0))
+                    h = load(kept, (b, k, chunk, n, d)) * gate
+                    for t in range(len(visits)):
+                        h *= load(decays, (n, t, 0))
+                        store(local, (t, carried, 0), h)
+                        h = load(local, (t, drive, 0)) * spread(coefficients, (b, visits[t], k, rank + n)) + h
+                        accumulate(by_lane, (rank + states + n, t, 0), load(local, (t, d_y, 0)) * h)
+                    d_h = load(d_state, (n, d)) if chunk < kept.shape[2] - 1 else splat(0.0)
+                    rate, d_rate = load(rates, (k, n, d)), splat(0.0)
+                    for t in range(len(visits) - 1, -1, -1):
+                        d_h += load(local, (t, d_y, 0)) * spread(coefficients, (b, visits[t], k, rank + states + n))
+                        accumulate(by_lane, (rank + n, t, 0), d_h * load(local, (t, drive, 0)))
+                        accumulate(local, (t, d_drive, 0), d_h * spread(coefficients, (b, visits[t], k, rank + n)))
+                        d_exponent = d_h * load(local, (t, carried, 0))
+                        accumulate(local, (t, d_step, 0), d_exponent * rate)
+                        d_rate += d_exponent * load(steps, (1, t, 0))
+                        d_h *= load(decays, (n, t, 0))
                     store(d_state, (n, d), d_h)
-                    d_exponent = d_h * load(history, (t, n, 0))
-                    d_step += d_exponent * load(rates, (k, n, d))
-                    accumulate(d_rates, (b, k, n, d), d_exponent * step)
-                store(d_x, (k, b, position, d), d_drive * step)
-                accumulate(d_gates, (b, k, d), d_output * y)
-                d_raw = (d_step * (1 / LOG2_E) + d_drive * x_t) * load(steps, (t, 1, 0))
-                accumulate(d_step_bias, (b, k, d), d_raw)
-                for r in range(rank):
-                    accumulate(d_step_weight, (b, k, r, d), d_raw * coefficients[b, position, k, r])
-                    accumulate(by_lane, (t, r, 0), d_raw * load(step_weight, (k, r, d)))
-        for t in range(count):
-            position = order[k, start + t]
-            for i in range(rank + 2 * states):
-                d_coefficients[b, position, k, i] = lane_sum(load(by_lane, (t, i, 0)))
-                store(by_lane, (t, i, 0), splat(0.0))
+                    accumulate(d_rates, (b, k, n, d), d_rate)
+                for t in range(len(visits)):
+                    position = visits[t]
+                    step, d_scale = load(steps, (1, t, 0)), load(local, (t, d_drive, 0)) * load(x, (b, position, d))
+                    store(d_x, (k, b, position, d), load(local, (t, d_drive, 0)) * step * gate)
+                    accumulate(d_gates, (b, k, d), d_scale * step)
+                    d_raw = load(local, (t, d_step, 0)) * (1 / LOG2_E) + d_scale * gate
+                    d_raw *= sigmoid(load(steps, (0, t, 0)))
+                    accumulate(d_step_bias, (b, k, d), d_raw)
+                    for r in range(rank):
+                        accumulate(d_step_weight, (b, k, r, d), d_raw * spread(coefficients, (b, position, k, r)))
+                        accumulate(by_lane, (r, t, 0), d_raw * load(step_weight, (k, r, d)))
+            for t in range(len(visits)):
+                position = visits[t]
+                for i in range(rank + 2 * states):
+                    d_coefficients[b, position, k, i] = lane_sum(load(by_lane, (i, t, 0)))
+                    store(by_lane, (i, t, 0), splat(0.0))

@@ -1,0 +1,108 @@
+"""Layers on channels-last features, (B, H, W, C), that a CPU runs in one pass each.
+
+Each function ends with its definition in plain PyTorch, which serves other devices and precisions, odd channel
+counts, export and operation counts, and is the oracle for the kernel in `cpu/`.
+"""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from lliediff.ops.cpu import ACTIVATIONS, LANES, kernels_take
+
+
+def linear(
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    *,
+    gate: Tensor | None = None,
+    activation: str = "identity",
+    residual: Tensor | None = None,
+) -> Tensor:
+    """residual + Linear(activation(gate) · x)."""
+    if (
+        kernels_take(x, weight, bias, gate, residual)
+        and x.shape[-1] == weight.shape[1]
+        and (len(weight) >= LANES if bias is None else len(weight) % LANES == 0)
+        and (gate is None or gate.shape == x.shape)
+        and (residual is None or residual.shape == (*x.shape[:-1], len(weight)))
+    ):
+        from lliediff.ops.cpu.linear import Linear
+
+        return Linear.apply(x, weight, bias, gate, ACTIVATIONS.index(activation), residual)
+    out = functional.linear(x if gate is None else _activate(gate, activation) * x, weight, bias)
+    return out if residual is None else residual + out
+
+
+def convolve(x: Tensor, weight: Tensor, bias: Tensor, groups: int = 1) -> Tensor:
+    """A convolution that keeps the size."""
+    if kernels_take(x, weight, bias) and weight.shape[1:] == (x.shape[-1], 3, 3) and len(weight) % LANES == 0:
+        from lliediff.ops.cpu.winograd import Convolution
+
+        return Convolution.apply(x, weight, bias)
+    planes = functional.conv2d(x.permute(0, 3, 1, 2), weight, bias, padding=weight.shape[-1] // 2, groups=groups)
+    return planes.permute(0, 2, 3, 1)
+
+
+def widen_and_filter(
+    x: Tensor, weight: Tensor, bias: Tensor | None, filters: Tensor, shift: Tensor, activation: str = "identity"
+) -> Tensor:
+    """A 1×1 convolution (`weight`, `bias`), a depthwise one (`filters`, `shift`), then the activation."""
+    if _filter_kernel_takes(x, weight, bias, filters, shift):
+        from lliediff.ops.cpu.depthwise import WidenAndFilter
+
+        kind = ACTIVATIONS.index(activation)
+        return WidenAndFilter.apply(x, weight, bias, filters, shift, kind, torch.is_grad_enabled())
+    return _activate(convolve(functional.linear(x, weight, bias), filters, shift, groups=len(filters)), activation)
+
+
+def feed_forward(
+    x: Tensor,
+    residual: Tensor,
+    branches: Sequence[tuple[Tensor, Tensor, Tensor, Tensor]],
+    compress: tuple[Tensor, Tensor],
+    project: tuple[Tensor, Tensor],
+) -> Tensor:
+    """residual + project(GELU(main) · compress(ReLU(fine), ReLU(coarse))).
+
+    `branches` holds the arguments of `widen_and_filter` for main, fine and coarse; the layers are (weight, bias).
+    """
+    if (
+        not torch.is_grad_enabled()
+        and kernels_take(residual, *compress, *project)
+        and all(_filter_kernel_takes(x, *branch) for branch in branches)
+    ):
+        from lliediff.ops.cpu import feed_forward as kernels
+
+        return kernels.feed_forward(x, residual, branches, compress, project)
+    main, fine, coarse = (
+        widen_and_filter(x, *branch, activation)
+        for branch, activation in zip(branches, ("gelu", "relu", "relu"), strict=True)
+    )
+    of_fine, of_coarse = compress[0].chunk(2, dim=1)  # cutting the weights is cheaper than joining the features
+    gate = linear(coarse, of_coarse, residual=linear(fine, of_fine, compress[1]))
+    return linear(main, *project, gate=gate, residual=residual)
+
+
+def layer_norm(x: Tensor, weight: Tensor, bias: Tensor, epsilon: float) -> Tensor:
+    if kernels_take(x, weight, bias) and x.shape[-1] == len(weight):
+        from lliediff.ops.cpu.layer_norm import LayerNorm
+
+        return LayerNorm.apply(x, weight, bias, epsilon)
+    return functional.layer_norm(x, weight.shape, weight, bias, epsilon)
+
+
+def _filter_kernel_takes(x: Tensor, weight: Tensor, bias: Tensor | None, filters: Tensor, shift: Tensor) -> bool:
+    return (
+        kernels_take(x, weight, bias, filters, shift)
+        and weight.shape == (len(filters), x.shape[-1])
+        and len(weight) % LANES == 0
+        and filters.shape[1:] in ((1, 3, 3), (1, 5, 5))
+    )
+
+
+def _activate(x: Tensor, activation: str) -> Tensor:
+    return x if activation == "identity" else getattr(functional, activation)(x)
