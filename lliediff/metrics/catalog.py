@@ -33,7 +33,7 @@ class MetricInfo:
     @property
     def needs(self) -> str:
         """Why an image may have no value."""
-        limit = self.largest_megapixels and f"at most {self.largest_megapixels} megapixels"
+        limit = f"at most {self.largest_megapixels} megapixels" if self.largest_megapixels else ""
         return " and ".join(filter(None, [f"sides of {self.smallest_side} pixels or more", limit, self.needs_texture]))
 
 

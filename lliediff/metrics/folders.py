@@ -32,7 +32,9 @@ def score_folder(
         for sample in pair_folders(folder, partner_dir) if partner_dir else ():
             assert sample.reference is not None
             files[sample.stem][role] = sample.reference
-    files = {paths.get("input", paths["output"]).stem: paths for paths in files.values()}
+    only_adds_words = reference_dir and all(paths["reference"].stem in stem for stem, paths in files.items())
+    naming_role = "input" if input_dir else "reference" if only_adds_words else "output"  # 1_fake_B is filed as 1
+    files = {paths[naming_role].stem: paths for paths in files.values()}
     metrics = MetricSet(names, paired=reference_dir is not None)
     uses_torch = any(name.startswith("lpips") for name in metrics.names)
     one_at_a_time, hashes = Lock(), []

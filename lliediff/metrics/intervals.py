@@ -19,8 +19,12 @@ class Estimate:
     count: int
 
     @property
+    def excludes_zero(self) -> bool:
+        return self.interval is not None and not self.interval[0] <= 0 <= self.interval[1]
+
+    @property
     def is_significant(self) -> bool:
-        return self.count >= FEW_IMAGES and self.interval is not None and not self.interval[0] <= 0 <= self.interval[1]
+        return self.count >= FEW_IMAGES and self.excludes_zero
 
 
 def estimate(values: Sequence[float]) -> Estimate:

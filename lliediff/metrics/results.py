@@ -27,7 +27,8 @@ def mean_scores(images: Images) -> dict[str, float]:
 
 def build_results(images: Images, missing: Mapping[str, str], **provenance: Any) -> dict[str, Any]:
     """Per-image scores with their means, intervals, protocol and versions. `provenance` is stored as given."""
-    mean, missing, partial = mean_scores(images), dict(missing), {}
+    mean, missing = mean_scores(images), dict(missing)
+    partial: dict[str, str] = {}
     for name, metric in METRICS.items():
         if undefined := sum(name in scores and scores[name] is None for scores in images.values()):
             reason = f"no value for {undefined} of {len(images)} images: it needs {metric.needs}"

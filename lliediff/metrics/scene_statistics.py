@@ -41,8 +41,8 @@ def halve(grey: np.ndarray) -> np.ndarray:
 
 def normalise(grey: np.ndarray, border: int) -> np.ndarray:
     """Mean-subtracted, contrast-normalised coefficients (Mittal et al. 2012, Eq. 1)."""
-    mean = cv2.sepFilter2D(grey, -1, _WINDOW, _WINDOW, borderType=border)
-    variance = cv2.sepFilter2D(grey * grey, -1, _WINDOW, _WINDOW, borderType=border)
+    mean: np.ndarray = cv2.sepFilter2D(grey, -1, _WINDOW, _WINDOW, borderType=border)
+    variance: np.ndarray = cv2.sepFilter2D(grey * grey, -1, _WINDOW, _WINDOW, borderType=border)
     centred = (grey - mean).astype(np.float32)
     mean *= mean
     variance -= mean

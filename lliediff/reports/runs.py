@@ -102,7 +102,7 @@ def _load(name: str, path: Path) -> Run:
 def _read_config(path: Path) -> dict[str, str]:
     import yaml
 
-    settings = {}
+    settings: dict[str, str] = {}
     try:
         for key, value in _flatten(yaml.safe_load(path.read_bytes())):
             if len(settings) == MOST_SETTINGS:  # aliases let a short file stand for a huge tree

@@ -30,8 +30,9 @@ def score_table(runs: Sequence[Run]) -> Table:
         estimates = [estimate(sample) if sample else None for sample in values]
         means = [found.mean for found in estimates if found and found.count == len(runs[0].images)]
         best = (max if METRICS[name].higher_is_better else min)(means) if comparable and len(means) > 1 else None
+        digits = METRICS[name].digits
         for row, found in zip(rows, estimates, strict=True):
-            row.append(found and Number(found.mean, METRICS[name].digits, found.interval, bold=found.mean == best))
+            row.append(Number(found.mean, digits, found.interval, bold=found.mean == best) if found else None)
     notes = [] if comparable else ["These runs were not scored on the same images, so their means can't be compared."]
     return Table("Scores", ["Run", "Images", *map(heading, names)], rows, [*notes, *score_notes(runs)])
 
@@ -56,7 +57,8 @@ def difference_table(runs: Sequence[Run]) -> Table | None:
             rows.append([_with_exposure(run), Number(shared, 0)])
             for name in names:
                 found, digits = paired_difference(run.images, baseline.images, name), METRICS[name].digits
-                rows[-1].append(found and Number(found.mean, digits, found.interval, True, found.is_significant))
+                cell = Number(found.mean, digits, found.interval, True, found.is_significant) if found else None
+                rows[-1].append(cell)
     notes = [
         "Each run minus the baseline, on the images that both scored. "
         f"Bold: the 95% interval excludes zero, on {FEW_IMAGES} images or more. "

@@ -60,6 +60,13 @@ def test_a_bad_output_is_named_and_never_skipped(folders, spoil, message):
         main(["out", "--reference", "ref", "--metrics", "psnr"])
 
 
+def test_a_word_that_a_method_adds_to_names_is_dropped(folders, capsys):
+    for index, pixels in enumerate(PIXELS):
+        write_rgb(folders / f"theirs/{index}_fake_B.png", pixels // 2)
+    main(["theirs", "--reference", "out", "--metrics", "psnr", "--json"])
+    assert json.loads(capsys.readouterr().out)["images"] == {stem: {"psnr": 100} for stem in "012"}
+
+
 def test_nothing_to_score_is_an_error(folders, monkeypatch):
     monkeypatch.delenv("LLIEDIFF_MODELS", raising=False)
     monkeypatch.setattr(pretrained, "user_cache_path", lambda name: folders)
