@@ -6,6 +6,34 @@ defaults:
 model:
   _target_: lliediff.models.build
   name: eca_diff
+  channels: 128
+  multipliers: [1, 2, 3, 4]
+  blocks: 2
+  norm_groups: 32
+  dropout: 0.15
+  attention_stages: []
+  middle_attention: false
+  patch: 1
+  exposure_input: true
+  level_input: false
+  inject: [down, mid, up]
+  fusion: tcf
+  tcf_kernel: 3
+  encoder: vae
+  vae_source: stabilityai/sd-vae-ft-mse
+  light_channels: 32
+  lcn_channels: 64
+  lcn_multipliers: [2, 4, 4]
+  htc_blocks: 2
+  htc_kernel: 7
+  htc_branches: both
+  htc_fusion: bi_ca
+  heads: 4
+  prediction: noise
+  clip_estimate: true
+  sampler: ddim
+  steps: 100
+  spacing: trailing
 
 module:
   _target_: lliediff.training.diffusion.DiffusionModule

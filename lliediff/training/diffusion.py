@@ -97,4 +97,5 @@ class DiffusionModule(EnhancementModule):
         return [] if self.network.vae is None else list(self.network.vae.parameters())
 
     def _frozen_parameters(self) -> list[nn.Parameter]:
-        return self._vae_parameters() if self.global_step < self.vae_frozen * self.trainer.max_steps else []
+        vae = self._vae_parameters()
+        return vae if vae and self.global_step < self.vae_frozen * self.trainer.max_steps else []

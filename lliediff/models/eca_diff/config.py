@@ -1,6 +1,6 @@
 """Every size and variant of ECA-Diff. The defaults are the paper's full model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 from lliediff.errors import UserError
 
@@ -12,6 +12,13 @@ _CHOICES = {
     "htc_fusion": ("bi_ca", "concat", "add"),
     "patch": (1, 2, 4),
     "tcf_kernel": (1, 3),
+}
+_KINDS: dict[type, tuple[tuple[type, ...], str]] = {
+    bool: ((bool,), "true or false"),
+    int: ((int,), "a whole number"),
+    float: ((int, float), "a number"),
+    str: ((str,), "a name"),
+    tuple: ((tuple,), "a list, in square brackets"),
 }
 _COUNTS = ("channels", "blocks", "lcn_channels", "htc_blocks", "htc_kernel", "heads", "light_channels")
 
@@ -55,11 +62,14 @@ class EcaDiffConfig:
     spacing: str = "trailing"
 
     def __post_init__(self) -> None:
+        for setting in fields(self):
+            kinds, name = _KINDS[type(setting.default)]
+            value = getattr(self, setting.name)
+            is_random_vae = setting.name == "vae_source" and value is None
+            _need(isinstance(value, kinds) or is_random_vae, f"{setting.name} must be {name}, not {value!r}")
         for field, choices in _CHOICES.items():
             value = getattr(self, field)
             _need(value in choices, f"{field} must be one of {', '.join(map(str, choices))}, not {value!r}")
-        for field in ("multipliers", "attention_stages", "inject", "lcn_multipliers"):
-            _need(isinstance(getattr(self, field), tuple), f"{field} must be a list, in square brackets")
         for field in _COUNTS:
             _need(_is_count(getattr(self, field)), f"{field} must be a whole number above 0")
         _need(bool(self.multipliers), "multipliers can't be empty")
