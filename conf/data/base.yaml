@@ -14,6 +14,7 @@ workers: null              # null: none on a CPU, four beside a GPU
 
 # Shares of the training samples that are varied.
 zoom_out: 0.0              # cut from a shrunken frame, which shows how bright the whole scene is
+mosaic: 0.0                # pieced together from all over the frame: shows the same, and keeps the noise as it is
 well_lit: 0.0              # the reference is its own input
 synthetic: 0.0             # the input is made from the reference by the camera model
 relit: 0.0                 # a real input, with its exposure changed

@@ -4,3 +4,4 @@ defaults:
   - _self_
 
 name: synthetic
+test_fraction: 0.3

@@ -18,6 +18,8 @@ from lliediff.data.camera import darken, relight
 from lliediff.data.settings import DataSettings
 from lliediff.data.splits import Pair, luma_of
 
+Window = tuple[slice | np.ndarray, ...]
+
 
 class Batch(TypedDict):
     dark: Tensor  # (B, 3, H, W) in [0, 1]
@@ -84,9 +86,12 @@ class Crops(Dataset[Batch]):
             both = both.swapaxes(1, 2)  # with the flips, this gives all eight turns and mirror images
         return both[0], both[1], dark_mean, reference_mean, int(rng.integers(2**62))
 
-    def _window(self, shape: tuple[int, int], size: int, rng: np.random.Generator) -> tuple[slice, slice]:
-        side = min(size, *shape)
-        if rng.random() < self.settings.zoom_out:
+    def _window(self, shape: tuple[int, int], size: int, rng: np.random.Generator) -> Window:
+        side, draw = min(size, *shape), rng.random()
+        if draw >= 1 - self.settings.mosaic:
+            strips = rng.integers(2, 5)
+            return np.ix_(*(_spread(length, side, strips, rng) for length in shape))
+        if draw < self.settings.zoom_out:
             side = int(rng.triangular(side, min(shape) + 1, min(shape) + 1))  # mostly close to the whole frame
         top, left = (rng.integers(length - side + 1) for length in shape)
         return slice(top, top + side), slice(left, left + side)
@@ -97,7 +102,13 @@ def _order(seed: int, epoch: int, count: int) -> np.ndarray:
     return np.random.default_rng([seed, 0, epoch]).permutation(count)
 
 
-def _cut(pixels: np.ndarray, window: tuple[slice, slice], size: int) -> np.ndarray:
+def _spread(length: int, count: int, strips: int, rng: np.random.Generator) -> np.ndarray:
+    """`count` of `length` rows or columns, as a few runs of neighbours, one from each part of the frame."""
+    skipped = (np.arange(strips) + rng.random(strips)) / strips * (length - count + 1)
+    return np.arange(count) + skipped.astype(int)[np.arange(count) * strips // count]
+
+
+def _cut(pixels: np.ndarray, window: Window, size: int) -> np.ndarray:
     crop = pixels[window].astype(np.float32)
     if len(crop) != size:
         crop = cv2.resize(crop, (size, size), interpolation=cv2.INTER_AREA)

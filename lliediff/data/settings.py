@@ -22,6 +22,7 @@ class DataSettings:
     cache_gb: float = 4.0
     workers: int | None = None
     zoom_out: float = 0.0
+    mosaic: float = 0.0
     well_lit: float = 0.0
     synthetic: float = 0.0
     relit: float = 0.0
@@ -37,5 +38,5 @@ class DataSettings:
             raise UserError("data.batch_size, crop_size, longest_side and limit must be at least 1")
         if not (0 <= self.validation_fraction < 1 and 0 <= self.test_fraction < 1):
             raise UserError("data.validation_fraction and test_fraction must be at least 0, and under 1")
-        if self.well_lit + self.synthetic + self.relit > 1:
-            raise UserError("data.well_lit, synthetic and relit are shares: together they must be at most 1")
+        if max(self.well_lit + self.synthetic + self.relit, self.zoom_out + self.mosaic) > 1:
+            raise UserError("data.well_lit + synthetic + relit, and data.zoom_out + mosaic, must each be at most 1")

@@ -104,7 +104,7 @@ class Splits:
     def test(self) -> list[Pair]:
         if self._official_test:
             return self._open(self._official_test, shrink=False)
-        self.notes.append("The folder has no test split: whole scenes were held out as one.")
+        self.notes.append("There is no official test split: whole scenes were held out as one.")
         return self._darkened(self._by_scene["test"])
 
     @cached_property

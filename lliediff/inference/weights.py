@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor, nn
 
 from lliediff import __version__, models
@@ -64,7 +64,8 @@ def save_weights(path: Path, network: nn.Module, training: dict[str, Any], *, ha
         for key, value in network.state_dict().items()
     }
     with atomic_path(path) as partial:
-        save_file(tensors, partial, metadata={_HEADER_KEY: json.dumps(header)})
+        # Not save_file, whose files only their owner can read.
+        partial.write_bytes(save(tensors, metadata={_HEADER_KEY: json.dumps(header)}))
 
 
 def read_header(path: Path) -> dict[str, Any] | None:

@@ -91,7 +91,8 @@ class LastCheckpoint(Callback):
         if trainer.world_size > 1:
             torch.distributed.all_reduce(wishes, torch.distributed.ReduceOp.MAX)
         due, number = wishes.tolist()
-        if (due or number) and not cast(EnhancementModule, module).skipped_in_a_row:
+        healthy = not cast(EnhancementModule, module).skipped_in_a_row
+        if ((due or number) and healthy) or trainer.global_step == trainer.max_steps:
             trainer.save_checkpoint(self.folder.last_checkpoint, weights_only=False)
             self._saved_at = time.monotonic()
         if number:

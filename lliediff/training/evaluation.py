@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import cv2
+import numpy as np
 import torch
 from omegaconf import DictConfig, OmegaConf
 from pydantic import Field
@@ -21,13 +23,15 @@ from lliediff.inference.enhancer import choose_device
 from lliediff.inference.run import is_diffusion, run_network
 from lliediff.inference.weights import Weights, load_weights, resolve_weights
 from lliediff.media.photos import write_rgb
-from lliediff.metrics.results import build_results
+from lliediff.metrics.results import build_results, hash_image, hash_image_set
 from lliediff.metrics.scorer import ImageScorer
 from lliediff.ops.pixels import mean_luma, to_pixels, to_tensor
+from lliediff.reports.terminal import print_results
 from lliediff.training.building import build_data_settings, build_network, build_sampler, checked
 from lliediff.training.launch import Job
 from lliediff.training.run_folder import RunFolder
 
+_PREVIEWS, _PREVIEW_WIDTH = 4, 1200
 _EVAL_KEYS = ["weights", "model", "data", "split", "sampler", "exposure", "metrics", "seed", "device", "output_dir"]
 
 
@@ -61,6 +65,8 @@ class Evaluation:
         network, settings = weights.network.to(device), self.splits.settings
         console = Console(stderr=True)
         seconds, sources = 0.0, {}
+        references: list[bytes] = []
+        previews: list[np.ndarray] = []
         for pair in track(self.pairs, "Scoring", console=console, transient=True, disable=not console.is_terminal):
             dark, reference = (None if pixels is None else to_tensor(pixels) for pixels in pair.read())
             assert dark is not None
@@ -73,6 +79,12 @@ class Evaluation:
             self.scorer.update(pair.stem, output, reference)
             write_rgb(folder / "images" / f"{pair.stem}.png", to_pixels(output))
             sources[pair.stem] = _sources(pair, folder)
+            if reference is not None:
+                references.append(hash_image(to_pixels(reference)))
+            if len(previews) < _PREVIEWS:
+                previews.append(_preview(dark, output))
+        if previews:
+            write_rgb(folder / "before_after.png", np.vstack(previews))
 
         trained_on = weights.training.get("fingerprints")
         exposure_source = {None: "blind", "reference": "reference"}.get(self.choices.exposure, "user")  # type: ignore[arg-type]
@@ -85,6 +97,7 @@ class Evaluation:
                 "name": settings.name,
                 "root": settings.root,
                 "fingerprint": fingerprint_of(self.pairs),
+                "references": hash_image_set(references) if references else None,
                 "notes": self.splits.notes,
             },
             weights=path and {"path": str(path), "sha256": weights.sha256},
@@ -102,6 +115,12 @@ class Evaluation:
         return None if self.choices.exposure is None else torch.tensor([self.choices.exposure], device=device)
 
 
+def _preview(dark: torch.Tensor, output: torch.Tensor) -> np.ndarray:
+    both = np.hstack([to_pixels(dark), to_pixels(output)])
+    height = round(_PREVIEW_WIDTH * both.shape[0] / both.shape[1])
+    return cv2.resize(both, (_PREVIEW_WIDTH, min(max(height, 1), _PREVIEW_WIDTH)), interpolation=cv2.INTER_AREA)
+
+
 def _sources(pair: Pair, folder: Path) -> dict[str, str | None]:
     """Where a report finds the input and the reference. Synthetic ones are kept with the run."""
     if pair.files:
@@ -112,19 +131,6 @@ def _sources(pair: Pair, folder: Path) -> dict[str, str | None]:
         sources[role] = f"{role}s/{pair.stem}.png"
         write_rgb(folder / f"{role}s" / f"{pair.stem}.png", pixels)
     return sources
-
-
-def summarise(results: dict[str, Any], title: str) -> str:
-    lines = [f"{title}, {len(results['images'])} images, exposure {results['exposure']}:"]
-    lines += [f"  {name:<14}{value:.4f}" for name, value in results["mean"].items()]
-    lines += [f"  {name:<14}missing: {reason}" for name, reason in results["missing"].items()]
-    lines += [f"  {note}" for note in results["data"]["notes"]]
-    if results["overlap"] and (seen := {*results["overlap"]["identical"], *results["overlap"]["same_scene"]}):
-        lines.append(
-            f"  {len(seen)} of these images show a scene that the weights were trained on "
-            f"({len(results['overlap']['identical'])} are identical)."
-        )
-    return "\n".join(lines)
 
 
 def evaluate(config: DictConfig, job: Job) -> None:
@@ -151,5 +157,6 @@ def evaluate(config: DictConfig, job: Job) -> None:
     with folder.claim(OmegaConf.masked_copy(config, _EVAL_KEYS)):
         results = evaluation.run(weights, path, device, folder.path, split=split)
         write_json(folder.metrics, results)
-    print(summarise(results, f"Split {split!r}"))
+    print(f"Split: {split}. Exposure: {results['exposure']}.")
+    print_results(results)
     print(f"Results are in {folder.path}")

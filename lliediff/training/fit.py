@@ -17,17 +17,19 @@ from lightning.pytorch.strategies import DDPStrategy
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 from omegaconf import DictConfig, OmegaConf
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
+from torch import nn
 
 from lliediff.data.splits import Splits
 from lliediff.errors import UserError
 from lliediff.files import write_json
 from lliediff.inference.weights import load_weights, resolve_weights, save_weights
+from lliediff.reports.terminal import print_results
 from lliediff.training.averaging import MovingAverage
 from lliediff.training.building import build_data_settings, build_network, build_sampler, checked
 from lliediff.training.checkpoints import AtomicCheckpointIO, BestWeights, LastCheckpoint
 from lliediff.training.curves import Curves
 from lliediff.training.datamodule import PairsDataModule
-from lliediff.training.evaluation import Evaluation, summarise
+from lliediff.training.evaluation import Evaluation
 from lliediff.training.launch import Job, user_errors
 from lliediff.training.module import EnhancementModule
 from lliediff.training.monitor import Monitor
@@ -213,12 +215,13 @@ def _train_rank(config: DictConfig, job: Job) -> None:
         if torch.distributed.is_available() and torch.distributed.is_initialized():
             torch.distributed.destroy_process_group()
         if trainer.is_global_zero:
-            results = _finish(parts, folder, steps, trainer.strategy.root_device)
+            network = average.network if average else parts.module.network
+            results = _finish(parts, network, folder, steps, trainer.strategy.root_device)
             tracker.log_results(steps, results, folder.weights)
 
 
-def _finish(parts: _Parts, folder: RunFolder, steps: int, device: torch.device) -> dict[str, Any]:
-    network, splits = parts.module.network, parts.data.splits
+def _finish(parts: _Parts, network: nn.Module, folder: RunFolder, steps: int, device: torch.device) -> dict[str, Any]:
+    splits = parts.data.splits
     choice = load_weights(folder.best_weights, network).training if splits.validation else {"step": steps}
     seen = {fingerprint for pair in (*splits.train, *splits.extra) for fingerprint in pair.fingerprints}
     record = {"data": splits.settings.name, "pairs": len(splits.train), "steps": steps} | choice
@@ -230,6 +233,7 @@ def _finish(parts: _Parts, folder: RunFolder, steps: int, device: torch.device) 
     )
     write_json(folder.metrics, results)
     if results["images"]:
-        print(summarise(results, f"Test set, with the weights of step {choice['step']}"))
+        print(f"Test set, with the weights of step {choice['step']}. Exposure: {results['exposure']}.")
+        print_results(results)
     print(f"Weights and results are in {folder.path}")
     return results

@@ -23,7 +23,7 @@ from lliediff.errors import UserError
 
 _PACKAGE = Path(__file__).parent.parent
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
-_PATH_KEY = re.compile(r"[+\w.]*(root|dir|weights|folder|path|vae)")
+_PATH_KEY = re.compile(r"[+\w.]*(root|dir|weights|folder|path|source)")
 
 
 @dataclass(frozen=True)
@@ -44,18 +44,15 @@ def launch(config_name: str, arguments: list[str], task: str) -> int:
     sweeping = bool({"-m", "--multirun"} & set(arguments))
     arguments = [quote_path(argument, sweeping=sweeping) for argument in arguments]
     # Hydra's parser takes no flag between two overrides.
-    arguments.sort(key=lambda argument: "=" in argument and not argument.startswith("-"))
+    arguments.sort(key=_is_override)
     if (here := str(Path.cwd())) not in sys.path:
         sys.path.append(here)  # for a `_target_` in the user's own module
 
     def run_job(config: DictConfig) -> None:
         pkgutil.resolve_name(task)(config, _current_job(config, arguments))
 
-    with (
-        user_errors(),
-        patch.object(sys, "argv", [f"lliediff {config_name}", *arguments]),
-        patch.dict(os.environ, HYDRA_FULL_ERROR="1"),  # makes Hydra raise errors rather than print them
-    ):
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # makes Hydra raise errors rather than print them
+    with user_errors(), patch.object(sys, "argv", [f"lliediff {config_name}", *arguments]):
         hydra.main(str(CONF), config_name, version_base="1.3")(run_job)()
     return 0
 
@@ -84,6 +81,10 @@ def quote_path(argument: str, *, sweeping: bool) -> str:
     return f"{key}={','.join(quoted)}"
 
 
+def _is_override(argument: str) -> bool:
+    return "=" in argument and not argument.startswith("-")
+
+
 def _current_job(config: DictConfig, arguments: list[str]) -> Job:
     hydra_config = HydraConfig.get()
     overrides = tuple(hydra_config.overrides.task)
@@ -92,7 +93,7 @@ def _current_job(config: DictConfig, arguments: list[str]) -> Job:
         return Job(folder, folder.name, None, overrides)
 
     parse = OverridesParser.create().parse_overrides
-    sweeps = [argument for argument in arguments if "=" in argument and not argument.startswith("-")]
+    sweeps = list(filter(_is_override, arguments))
     sweeps += [f"{key}={values}" for key, values in (hydra_config.sweeper.get("params") or {}).items()]
     varied = {override.key_or_group for override in parse(sweeps) if override.is_sweep_override()}
     choices = [

@@ -1,16 +1,18 @@
 """One W&B run for each job. It is offline unless asked, never prompts, and never stops training."""
 
+import importlib
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from types import TracebackType
+from types import ModuleType, TracebackType
 from typing import Any, Literal
 
 import numpy as np
 
+from lliediff.errors import UserError
 from lliediff.training.launch import Job
 
 
@@ -21,6 +23,16 @@ class TrackerSettings:
     entity: str | None = None
     group: str | None = None
     name: str | None = None
+
+
+def import_wandb() -> ModuleType:
+    os.environ.setdefault("WANDB_ERROR_REPORTING", "false")  # read when wandb is imported and when its service starts
+    return importlib.import_module("wandb")
+
+
+def require_login() -> None:
+    if not import_wandb().login(prompt=False):
+        raise UserError("W&B has no API key: run `wandb login`, or set WANDB_API_KEY")
 
 
 class Tracker:
@@ -40,11 +52,9 @@ class Tracker:
         return self
 
     def _start(self, mode: Literal["online", "offline"]) -> None:
-        os.environ.setdefault("WANDB_ERROR_REPORTING", "false")  # read when wandb is imported and its service starts
-        import wandb
-
-        if mode == "online" and not wandb.login(prompt=False):
-            raise RuntimeError("no API key: run `wandb login`, or set WANDB_API_KEY")
+        wandb = import_wandb()
+        if mode == "online":
+            require_login()
         # The id outlives the process, so that a resumed job goes on in the same run.
         id_file = self.job.folder / "wandb" / "id.txt"
         if not id_file.exists():
@@ -74,8 +84,7 @@ class Tracker:
 
     def log_panels(self, step: int, panels: dict[str, np.ndarray]) -> None:
         if self._run:
-            import wandb
-
+            wandb = import_wandb()
             with _tolerated("W&B lost the validation pictures"):
                 images = [
                     wandb.Image(pixels, caption=f"{stem}: input, output, reference", file_type="jpg")
@@ -85,8 +94,7 @@ class Tracker:
 
     def log_results(self, step: int, results: dict[str, Any], weights: Path) -> None:
         if self._run:
-            import wandb
-
+            wandb = import_wandb()
             with _tolerated("W&B lost the final results"):
                 names: list[Any] = list(results["mean"])
                 rows = [[stem, *map(scores.get, names)] for stem, scores in results["images"].items()]

@@ -1,0 +1,104 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from skimage.color import rgb2xyz
+
+from lliediff.data.camera import Camera, darken, to_linear, to_srgb
+from lliediff.data.crops import Crops
+from lliediff.data.settings import DataSettings
+from lliediff.data.splits import Splits, fingerprint_of
+from lliediff.errors import UserError
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """Ten scenes shot twice. Each dark image is exactly a quarter of its reference."""
+    root = tmp_path_factory.mktemp("pairs")
+    for side in "low", "high":
+        (root / side).mkdir()
+    for scene in range(10):
+        dark = np.random.default_rng(scene).integers(0, 60, (30, 44, 3), dtype=np.uint8)
+        for shot in range(2):
+            Image.fromarray(dark + shot).save(root / f"low/{scene}_{shot}.png")
+            Image.fromarray((dark + shot) * 4).save(root / f"high/{scene}_{shot}.bmp")
+    return root
+
+
+def crops_of(folder, seed=0, steps=10, **fields):
+    settings = DataSettings(name="paired", root=str(folder), **fields)
+    splits = Splits(settings, for_training=True)
+    return Crops(splits.train, splits.extra, settings, seed, steps)
+
+
+@given(size=st.integers(1, 40), shares=st.sampled_from([(0, 0), (1, 0), (0, 1), (0.3, 0.3)]), step=st.integers(0, 9))
+def test_both_sides_are_cut_and_turned_alike(folder, size, shares, step):
+    batch = crops_of(folder, crop_size=(size,), zoom_out=shares[0], mosaic=shares[1])[step, 0, 1]
+    assert batch["dark"].shape == (8, 3, min(size, 30), min(size, 30))
+    torch.testing.assert_close(batch["dark"] * 4, batch["reference"])
+    torch.testing.assert_close(batch["dark_mean"] * 4, batch["reference_mean"])
+
+
+@given(parts=st.sampled_from([2, 4, 8]), seed=st.integers(0, 99), step=st.integers(0, 9))
+def test_the_parts_of_a_batch_join_to_the_whole(folder, parts, seed, step):
+    camera = Camera(uneven_light=0.5, lamps=0.5, jpeg=0.5)
+    crops = crops_of(folder, seed, crop_size=(16,), well_lit=0.2, synthetic=0.4, relit=0.2, camera=camera)
+    whole, pieces = crops[step, 0, 1], [crops[step, part, parts] for part in range(parts)]
+    for key, value in whole.items():
+        assert torch.equal(torch.cat([piece[key] for piece in pieces]), value)
+    assert len(set(whole["seed"].tolist())) == 8
+
+
+def test_an_epoch_shows_each_pair_once_and_seeds_differ(folder):
+    crops = crops_of(folder, batch_size=20, test_fraction=0, validation_fraction=0)
+    assert len(set(crops[3, 0, 1]["reference_mean"].tolist())) == 20
+    other = crops_of(folder, seed=1, batch_size=20, test_fraction=0, validation_fraction=0)
+    assert not torch.equal(crops[3, 0, 1]["reference_mean"], other[3, 0, 1]["reference_mean"])
+
+
+def test_crops_grow_at_the_switch(folder):
+    crops = crops_of(folder, crop_size=(8, 16), crop_switch=(0.8,))
+    assert [crops[step, 0, 1]["dark"].shape[-1] for step in range(10)] == [8] * 8 + [16] * 2
+
+
+def test_no_scene_stands_in_two_splits_and_the_cache_changes_nothing(folder):
+    cached, uncached = (
+        Splits(DataSettings(name="paired", root=str(folder), cache_gb=size), for_training=True) for size in (1, 0)
+    )
+    scenes = [{pair.stem[0] for pair in split} for split in (cached.train, cached.validation, cached.test)]
+    assert sorted(scene for split in scenes for scene in split) == list("0123456789")
+    assert all(scenes)
+    assert fingerprint_of(cached.train) == fingerprint_of(uncached.train)
+    np.testing.assert_array_equal(cached.train[0].read(), uncached.train[0].read())
+
+
+def test_synthetic_test_photos_are_never_trained_on():
+    splits = Splits(DataSettings(longest_side=96, test_fraction=0.3), for_training=True)
+    held_out = {pair.stem.rpartition("-")[0] for pair in splits.test + splits.validation}
+    assert len(held_out) == 3 and not held_out & {pair.stem for pair in splits.train}
+    assert all(dark.mean() < reference.mean() / 2 for dark, reference in (pair.read() for pair in splits.test))
+
+
+def test_one_scene_cannot_be_split(folder, tmp_path):
+    (tmp_path / "only.bmp").write_bytes((folder / "high/0_0.bmp").read_bytes())
+    with pytest.raises(UserError, match="too few different scenes"):
+        _ = Splits(DataSettings(root=str(tmp_path)), for_training=True).train
+
+
+def test_srgb_curves():
+    levels = np.linspace(0, 1, 256)
+    np.testing.assert_allclose(to_linear(levels), rgb2xyz(np.stack([levels] * 3, -1))[:, 1], atol=1e-5)
+    np.testing.assert_allclose(to_srgb(to_linear(levels)), levels, atol=1e-6)
+
+
+def test_the_cameras_exposure_and_noise_are_as_set():
+    camera = Camera(stops=(2, 2), photons=(2000, 2000), read_noise=(10, 10))
+    grey = np.full((200, 200, 3), to_srgb(np.float32(0.4)), np.float32)
+    dark, reference = darken(grey, camera, np.random.default_rng(0))
+    electrons = to_linear(dark) * 2000
+    assert electrons.mean() == pytest.approx(200, rel=0.01)
+    assert electrons.var() == pytest.approx(200 + 10**2, rel=0.03)
+    np.testing.assert_allclose(dark * 255, np.rint(dark * 255), atol=1e-4)
+    assert reference is grey
