@@ -77,12 +77,16 @@ def _kernels(x: Tensor) -> Any:
     return importlib.import_module(f"{__package__}.{'triton_kernels' if x.is_cuda else 'numba_kernels'}")
 
 
-def _empty_results(*arguments: Any) -> tuple[Tensor, Tensor]:
+def _result_shapes(*arguments: Any) -> tuple[tuple[int, ...], tuple[int, ...]]:
     *inputs, keep_states = arguments
     _check_shapes(*inputs)
     x, (directions, states, channels) = inputs[0], inputs[4].shape
     chunks = (x.shape[1] + CHUNK - 1) // CHUNK if keep_states else 0
-    return x.new_empty(x.shape), x.new_empty(x.shape[0], directions, chunks, states, channels)
+    return x.shape, (x.shape[0], directions, chunks, states, channels)
+
+
+def _empty_results(x: Tensor, *rest: Any) -> tuple[Tensor, ...]:
+    return tuple(x.new_empty(shape) for shape in _result_shapes(x, *rest))
 
 
 def _forward(*arguments: Any) -> tuple[Tensor, Tensor]:
@@ -92,7 +96,10 @@ def _forward(*arguments: Any) -> tuple[Tensor, Tensor]:
 
 
 def _backward(*arguments: Tensor) -> list[Tensor]:
-    return _kernels(arguments[0]).backward(*(part.contiguous() for part in arguments))
+    grad, kept, *inputs = arguments
+    if (grad.shape, kept.shape) != _result_shapes(*inputs, True):
+        raise ValueError("selective_scan_backward needs the results of a call with keep_states")
+    return _kernels(grad).backward(*(part.contiguous() for part in arguments))
 
 
 def _save(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
