@@ -1,6 +1,6 @@
 """GLMA's settings. The defaults are the paper's network."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 from lliediff.errors import UserError
 from lliediff.ops.scan import PATTERNS
@@ -29,6 +29,9 @@ class GLMAConfig:
         for name, least in {"channels": 4, "heads": 1, "states": 1}.items():
             if not isinstance(value := getattr(self, name), int) or value < least:
                 raise UserError(f"GLMA's {name} must be a whole number, at least {least}, not {value!r}")
+        for field in fields(self):
+            if field.type is bool and not isinstance(value := getattr(self, field.name), bool):
+                raise UserError(f"GLMA's {field.name} must be true or false, not {value!r}")
         if self.channels % self.heads:
             raise UserError(f"GLMA's channels ({self.channels}) must be a multiple of its heads ({self.heads})")
         for name in "lfm_blocks", "hfg_blocks":
@@ -42,5 +45,6 @@ class GLMAConfig:
         if not (isinstance(self.ffn_expansion, int | float) and self.ffn_expansion > 0):
             raise UserError(f"GLMA's ffn_expansion must be a positive number, not {self.ffn_expansion!r}")
         steps = self.step_range
-        if not (isinstance(steps, tuple) and len(steps) == 2 and 0 < steps[0] <= steps[1]):
+        are_numbers = isinstance(steps, tuple) and all(isinstance(step, int | float) for step in steps)
+        if not (are_numbers and len(steps) == 2 and 0 < steps[0] <= steps[1]):
             raise UserError(f"GLMA's step_range must be two rising positive numbers, not {steps!r}")

@@ -7,6 +7,7 @@ Numba's cache doesn't notice edits to this file: delete the `__pycache__` folder
 
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -16,7 +17,6 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 from lliediff.ops.cpu import LANES
 
-kernel = njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
 inline = njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 Array = Any  # a NumPy array inside a kernel
@@ -28,9 +28,18 @@ FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTS = ir.VectorType(_INT, LANES)
 
 
+def kernel(function: Callable[..., None], *signature: Any) -> Any:
+    """Compiles a function when it is first called, and keeps the code on disk."""
+    compiler = partial(njit, *signature, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    try:
+        return compiler(cache=True)(function)
+    except RuntimeError:  # neither the package's folder nor the user's cache can be written, as in some containers
+        return compiler()(function)
+
+
 def shared(*arguments: Any) -> Any:
     """Compiles a routine once, for all the kernels that call it."""
-    return njit(types.void(*arguments), cache=True, error_model="numpy", no_cfunc_wrapper=True)
+    return lambda function: kernel(function, types.void(*arguments))
 
 
 class Vector(types.Type):
@@ -192,7 +201,7 @@ def exp(x: Any) -> Any:
 
 @inline
 def sigmoid(x: Any) -> Any:
-    return 1.0 / (1.0 + exp(0.0 - where_less(x, -40.0, -40.0, x)))
+    return where_less(x, -40.0, 0.0, 1.0 / (1.0 + exp(0.0 - x)))
 
 
 @inline
