@@ -4,6 +4,6 @@ noise: 1.0
 l1: 0.5
 mse: 0.0
 ssim: 0.2
-perceptual: 0.05
+perceptual: 0.01
 lacl: 0.1
 frequency: 0.0

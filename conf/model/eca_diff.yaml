@@ -60,9 +60,3 @@ data:
 trainer:
   max_steps: 320000       # 8000 epochs of 40 batches
   gradient_clip_val: 1.0
-
-# The three crop sizes of Table 11, which each budget scales. The experiments read them; ablations use `base`.
-patches:
-  half: {crop: 64, batch: 48}
-  base: {crop: 128}
-  double: {crop: 256, batch: 3}

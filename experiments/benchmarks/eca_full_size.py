@@ -46,9 +46,7 @@ def main(root: Path) -> None:
         context = network.encode(dark)
     encoded = time.process_time()
     bright = run_network(network, dark, sampler=Sampler(steps=1), context=context)
-    print(
-        f"Sampled {tuple(bright.shape)}: context {encoded - started:.0f}, step {time.process_time() - encoded:.0f} CPU-s"
-    )
+    print(f"{tuple(bright.shape)}: context {encoded - started:.0f}, step {time.process_time() - encoded:.0f} CPU-s")
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     print(f"Peak memory {peak / 1e9:.1f} GB")
 

@@ -34,7 +34,7 @@ class Sampler:
         return replace(default, **{field: value for field, value in asdict(self).items() if value is not None})
 
     def timesteps(self) -> list[int]:
-        """From noisiest to cleanest. Trailing starts at the last timestep; leading ends at the first, and starts short."""
+        """Noisiest first. Trailing starts at the last timestep; leading ends at the first, and starts short."""
         if self.steps is None:
             raise UserError("the sampler needs a number of steps")
         if self.spacing == "leading":

@@ -24,7 +24,8 @@ from lliediff.training.diffusion import DiffusionModule
 
 class Watched(DiffusionModule):
     def on_train_batch_start(self, *_):
-        sums = [sum(each.double().abs().sum().item() for each in part.parameters()) for part in (self.network.vae, self.network)]
+        parts = self.network.vae, self.network
+        sums = [sum(each.double().abs().sum().item() for each in part.parameters()) for part in parts]
         with open(f"rank{self.global_rank}.jsonl", "a") as log:
             print(json.dumps(sums), file=log)
 """
@@ -125,6 +126,19 @@ def test_training_learns_to_sample_the_reference(prediction):
     with torch.no_grad():
         colour = network.eval()(reference[:1] / 5).mean(dim=(0, 2, 3))
     torch.testing.assert_close(colour, reference[0, :, 0, 0], atol=0.12, rtol=0)
+
+
+def test_a_rows_weights_are_scored_under_its_name_or_with_another_sampler(quick, run_train, run_eval, tmp_path):
+    scoring = [f"weights={run_train(tmp_path / 'run', *quick, 'experiment=eca_table4/mid')}", *quick, "data.limit=2"]
+    for index, (choice, sampler) in enumerate(
+        [
+            ("experiment=eca_table4/mid", ["ddim", 2, "trailing"]),
+            ("experiment=eca_table8/steps_5", ["ddim", 5, "leading"]),
+            ("sampler=dpm_solver", ["dpm_solver", 2, "trailing"]),
+        ]
+    ):
+        results = json.loads((run_eval(tmp_path / str(index), *scoring, choice) / "metrics.json").read_text())
+        assert list(results["sampler"].values()) == sampler
 
 
 def test_a_missing_vae_stops_the_run_before_it_starts(quick, run_train, tmp_path):

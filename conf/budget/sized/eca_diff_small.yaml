@@ -39,6 +39,7 @@ data:
   zoom_out: 0.25
   rotate: true
 
+# What the table rows use in place of the paper's crops of 64, 128 and 256.
 patches:
   half: {crop: 48, batch: 32}
   base: {crop: 96}

@@ -16,6 +16,7 @@ model:
 loss:
   perceptual: 0.0  # VGG-16 needs a download
 
+# What the table rows use in place of the paper's crops of 64, 128 and 256.
 patches:
   half: {crop: 16, batch: 8}
   base: {crop: 32}

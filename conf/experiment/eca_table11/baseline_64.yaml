@@ -5,5 +5,5 @@ defaults:
   - _self_
 
 data:
-  crop_size: ["${patches.half.crop}"]
-  batch_size: ${patches.half.batch}
+  crop_size: ["${oc.select:patches.half.crop,64}"]
+  batch_size: ${oc.select:patches.half.batch,48}

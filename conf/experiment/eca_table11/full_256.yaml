@@ -5,5 +5,5 @@ defaults:
   - _self_
 
 data:
-  crop_size: ["${patches.double.crop}"]
-  batch_size: ${patches.double.batch}
+  crop_size: ["${oc.select:patches.double.crop,256}"]
+  batch_size: ${oc.select:patches.double.batch,3}

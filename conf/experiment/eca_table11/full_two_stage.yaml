@@ -5,5 +5,5 @@ defaults:
   - _self_
 
 data:
-  crop_size: ["${patches.base.crop}", "${patches.double.crop}"]
+  crop_size: ["${oc.select:patches.base.crop,128}", "${oc.select:patches.double.crop,256}"]
   crop_switch: [0.8]

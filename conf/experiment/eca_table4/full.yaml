@@ -4,5 +4,5 @@ defaults:
   - override /model: eca_diff
 
 data:
-  crop_size: ["${patches.base.crop}"]
+  crop_size: ["${oc.select:patches.base.crop,128}"]
   crop_switch: []
