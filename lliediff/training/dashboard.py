@@ -11,6 +11,9 @@ _VALIDATION = ("psnr", "ssim", "psnr_gt_mean", "ssim_gt_mean")
 
 
 def build_workspace(entity: str, project: str, group: str | None) -> Any:
+    if group and not (group.isprintable() and set(group).isdisjoint("'\\")):
+        # wandb-workspaces writes the name into an expression, between quotes and unescaped.
+        raise UserError(f"W&B can't filter by the group {group!r}: it holds a quote, a backslash or a line end")
     import_wandb()
     workspaces = import_extra("wandb_workspaces.workspaces", "dashboard")
     panels = import_extra("wandb_workspaces.reports.v2", "dashboard")
@@ -34,7 +37,9 @@ def build_workspace(entity: str, project: str, group: str | None) -> Any:
         project=project,
         name=f"Ablations: {group}" if group else "Ablations",
         sections=[workspaces.Section(name=name, panels=content, is_open=True) for name, content in sections.items()],
-        runset_settings=workspaces.RunsetSettings(filters=[workspaces.Metric("Group") == group] if group else []),
+        runset_settings=workspaces.RunsetSettings(
+            filters=workspaces.And(workspaces.Metric("Group") == group) if group else ""
+        ),
     )
 
 

@@ -75,8 +75,8 @@ def train(config: DictConfig, job: Job) -> None:
     parts = plan.num_devices * plan.num_nodes * plan.accumulate_grad_batches
     if config.data.batch_size % parts:
         raise UserError(
-            f"data.batch_size={config.data.batch_size} is the global batch, and doesn't divide into {parts} equal parts "
-            "(devices × nodes × accumulated batches)"
+            f"data.batch_size={config.data.batch_size} is the global batch, and doesn't divide into {parts} "
+            "equal parts (devices × nodes × accumulated batches)"
         )
     if launched_externally() or plan.num_devices * plan.num_nodes == 1:
         _train_rank(config, job)
@@ -204,8 +204,8 @@ def _train_rank(config: DictConfig, job: Job) -> None:
             stack.enter_context(tracker)
             count = sum(parameter.numel() for parameter in parts.module.parameters())
             print(
-                f"{type(parts.module.network).__name__}, {count / 1e6:.2f} M parameters; {len(splits.train)} training and "
-                f"{len(splits.validation)} validation pairs; {steps} steps on {trainer.world_size} × "
+                f"{type(parts.module.network).__name__}, {count / 1e6:.2f} M parameters; {len(splits.train)} training "
+                f"and {len(splits.validation)} validation pairs; {steps} steps on {trainer.world_size} × "
                 f"{trainer.strategy.root_device.type} in {trainer.precision}\nWriting to {folder.path}",
                 flush=True,
             )

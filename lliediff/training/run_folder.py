@@ -97,7 +97,8 @@ class RunFolder:
         if changed:
             changes = ", ".join(f"{key} ({old.get(key)} → {new.get(key)})" for key in changed[:4])
             raise UserError(
-                f"the run in {self.path} has other settings: {changes}. To go on with it as it was: {self.resume_command}"
+                f"the run in {self.path} has other settings: {changes}. "
+                f"To go on with it as it was: {self.resume_command}"
             )
 
     @contextmanager

@@ -24,7 +24,8 @@ class Net(nn.Module):
     def __init__(self, width=8, dropout=0.0):
         super().__init__()
         self.layers = nn.Sequential(
-            nn.Conv2d(3, width, 3, padding=1), nn.GELU(), nn.Dropout(dropout), nn.Conv2d(width, width, 1), nn.Conv2d(width, 3, 1)
+            nn.Conv2d(3, width, 3, padding=1), nn.GELU(), nn.Dropout(dropout),
+            nn.Conv2d(width, width, 1), nn.Conv2d(width, 3, 1)
         )
         self.calls = {"train": 0, "validation": 0}
 

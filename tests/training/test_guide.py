@@ -19,5 +19,5 @@ def test_the_guide_runs_as_written(make_pairs, tmp_path):
     (script,) = re.findall(r"```sh\n(.*?)```", text, re.DOTALL)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=os.environ | {"PATH": path}, check=True)
-    assert (tmp_path / "table.tex").read_text().count(r"\_model.width-") >= 4
+    assert (tmp_path / "table-scores.tex").read_text().count(r"\_model.width-") >= 4
     assert (tmp_path / "scored/metrics.json").exists()

@@ -87,8 +87,10 @@ def test_the_dashboard_compiles_to_a_view_of_one_sweep_and_needs_a_key(tracked):
     from lliediff.commands import dashboard
     from lliediff.training.dashboard import build_workspace
 
-    view = build_workspace("team", "lliediff", "it's a sweep")._to_model().spec.model_dump_json(by_alias=True)
-    for expected in "val/psnr", "test/ssim", "train/lacl", "val/panels", '"name":"group"', '"it\'s a sweep"':
+    view = build_workspace("team", "lliediff", "my sweep (1)")._to_model().spec.model_dump_json(by_alias=True)
+    for expected in "val/psnr", "test/ssim", "train/lacl", "val/panels", '"name":"group"', '"my sweep (1)"':
         assert expected in view
+    with pytest.raises(UserError, match="quote"):
+        build_workspace("team", "lliediff", "it's")
     with pytest.raises(UserError, match="no API key"):
         dashboard.main(["--entity", "team"])
