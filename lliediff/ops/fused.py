@@ -5,9 +5,10 @@ counts, export and operation counts, and is the oracle for the kernel in `cpu/`.
 """
 
 from collections.abc import Sequence
+from typing import cast
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from lliediff.ops.cpu import ACTIVATIONS, LANES, kernels_take
@@ -45,6 +46,27 @@ def convolve(x: Tensor, weight: Tensor, bias: Tensor, groups: int = 1) -> Tensor
         return Convolution.apply(x, weight, bias)
     planes = functional.conv2d(x.permute(0, 3, 1, 2), weight, bias, padding=weight.shape[-1] // 2, groups=groups)
     return planes.permute(0, 2, 3, 1)
+
+
+class WideConv2d(nn.Conv2d):
+    """A Conv2d, on (B, C, H, W), whose CPU inference goes through `convolve` where that pays: 3×3, wide and large."""
+
+    def forward(self, planes: Tensor) -> Tensor:
+        form = self.kernel_size, self.stride, self.padding, self.dilation, self.groups, self.padding_mode
+        if (
+            not torch.is_grad_enabled()
+            and form == ((3, 3), (1, 1), (1, 1), (1, 1), 1, "zeros")
+            and min(self.in_channels, self.out_channels) >= 128
+            and self.bias is not None
+            and kernels_take(self.bias, self.weight, planes)
+            and planes.ndim == 4
+            and planes.shape[2] * planes.shape[3] >= 4 * self.out_channels
+        ):
+            x, weight = planes.permute(0, 2, 3, 1), cast(Tensor, self.weight)
+            if missing := -self.in_channels % LANES:
+                x, weight = functional.pad(x, (0, missing)), functional.pad(weight, (0, 0, 0, 0, 0, missing))
+            return convolve(x, weight, self.bias).permute(0, 3, 1, 2)
+        return super().forward(planes)
 
 
 def widen_and_filter(

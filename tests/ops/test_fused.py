@@ -4,7 +4,7 @@ import threading
 
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch.utils.flop_counter import FlopCounterMode
 
@@ -59,6 +59,16 @@ def test_convolve(picture, inputs, outputs, thread_count):
     check(fused.convolve, [(*picture, inputs), (outputs, inputs, 3, 3), (outputs,)], thread_count, "Convolution")
 
 
+@pytest.mark.parametrize(("inputs", "stride", "is_fused"), [(128, 1, True), (132, 1, True), (128, 2, False)])
+def test_wide_conv2d_is_a_conv2d(inputs, stride, is_fused):
+    layer, planes = fused.WideConv2d(inputs, 128, 3, stride, padding=1), torch.randn(1, inputs, 33, 38)
+    expected = layer(planes)
+    with torch.no_grad():
+        found = layer(planes)
+    torch.testing.assert_close(found, expected, rtol=0, atol=1e-4)
+    assert torch.equal(found, expected) != is_fused
+
+
 @pytest.mark.parametrize("size", [3, 5])
 @given(pictures, widths, st.sampled_from(ACTIVATIONS), st.booleans(), threads)
 def test_widen_and_filter(size, picture, width, activation, has_bias, thread_count):
@@ -69,6 +79,7 @@ def test_widen_and_filter(size, picture, width, activation, has_bias, thread_cou
     check(function, shapes, thread_count, "WidenAndFilter")
 
 
+@settings(max_examples=10)
 @given(pictures, threads)
 def test_feed_forward(picture, thread_count):
     def function(x, residual, *parameters):

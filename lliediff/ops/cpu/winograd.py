@@ -3,6 +3,7 @@
 The matrices are those of Lavin and Gray, "Fast Algorithms for Convolutional Neural Networks" (2016).
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,9 @@ class Convolution(torch.autograd.Function):
 def _convolve(x: Tensor, filters: Tensor, bias: Tensor | None) -> Tensor:
     """`filters` is (3, 3, inputs, outputs)."""
     out = x.new_empty(*x.shape[:-1], filters.shape[-1])
-    transformed = (_FILTER_TRANSFORM @ filters.reshape(9, -1)).view(36, *filters.shape[2:])
+    # Panels of a few outputs each stay in the cache however wide the layer is.
+    panels = filters.unflatten(3, (-1, math.gcd(filters.shape[3], 2 * LANES))).transpose(2, 3)
+    transformed = (_FILTER_TRANSFORM @ panels.reshape(9, -1)).view(36, *panels.shape[2:])
     launch(_forward, x, transformed, as_rows(bias), out)
     return out
 
@@ -127,18 +130,21 @@ def _transform_inputs(x: Array, first: int, count: int, points: Array) -> None:
 
 @kernel
 def _forward(part: int, parts: int, x: Array, filters: Array, bias: Array, out: Array) -> None:
-    inputs = np.empty((_TILES, _POINTS, x.shape[3]), np.float32)
-    products = np.empty((_TILES, _POINTS, out.shape[3]), np.float32)
+    tiles = _TILES if filters.size < 2**18 else 3 * _TILES  # large filters are worth reading less often
+    inputs = np.empty((tiles, _POINTS, x.shape[3]), np.float32)
+    products = np.empty((tiles, _POINTS, out.shape[3]), np.float32)
     nothing = bias[:0]
     first, last = share(_tile_count(x), part, parts)
-    for start in range(first, last, _TILES):
-        count = min(_TILES, last - start)
+    for start in range(first, last, tiles):
+        count = min(tiles, last - start)
         _transform_inputs(x, start, count, inputs)
         for point in range(36):
             # Point (1, 1) reaches all 16 pixels with weight 1, so it carries the bias.
-            matmul(
-                inputs[:count, point], filters[point], bias if point == 7 else nothing, nothing, products[:count, point]
-            )
+            offset = bias if point == 7 else nothing
+            for panel in range(filters.shape[1]):
+                columns = slice(panel * filters.shape[3], (panel + 1) * filters.shape[3])
+                target = products[:count, point, columns]
+                matmul(inputs[:count, point], filters[point, panel], offset[:, columns], nothing, target)
         for t in range(count):
             b, top, left = _tile_corner(x, start + t)
             for j in range(6):
