@@ -63,7 +63,7 @@ class Crops(Dataset[Batch]):
         shares = np.cumsum([settings.well_lit, settings.synthetic, settings.relit])
         kind = ("well_lit", "synthetic", "relit", "real")[np.searchsorted(shares, rng.random(), side="right")]
         if kind in ("well_lit", "synthetic") and self.extra and rng.random() < 0.5:
-            pair = self.extra[rng.integers(len(self.extra))]
+            pair = self.extra[int(rng.integers(len(self.extra)))]
 
         window = self._window(pair.size, size, rng)
         whole_dark, whole_reference = pair.read()
@@ -89,7 +89,7 @@ class Crops(Dataset[Batch]):
     def _window(self, shape: tuple[int, int], size: int, rng: np.random.Generator) -> Window:
         side, draw = min(size, *shape), rng.random()
         if draw >= 1 - self.settings.mosaic:
-            strips = rng.integers(2, 5)
+            strips = int(rng.integers(2, 5))
             return np.ix_(*(_spread(length, side, strips, rng) for length in shape))
         if draw < self.settings.zoom_out:
             side = int(rng.triangular(side, min(shape) + 1, min(shape) + 1))  # mostly close to the whole frame
@@ -109,7 +109,7 @@ def _spread(length: int, count: int, strips: int, rng: np.random.Generator) -> n
 
 
 def _cut(pixels: np.ndarray, window: Window, size: int) -> np.ndarray:
-    crop = pixels[window].astype(np.float32)
+    crop: np.ndarray = pixels[window].astype(np.float32)
     if len(crop) != size:
         crop = cv2.resize(crop, (size, size), interpolation=cv2.INTER_AREA)
     return (crop / np.iinfo(pixels.dtype).max).clip(0, 1)

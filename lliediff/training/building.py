@@ -21,7 +21,7 @@ def checked(kind: type[T], node: Any, name: str) -> T:
     """A config node as a value of the given type, or an error that names the setting that doesn't fit."""
     value = OmegaConf.to_container(node, resolve=True) if OmegaConf.is_config(node) else node
     # Inside a tuple, the adapter's config reaches plain dataclasses too.
-    adapter: TypeAdapter[tuple[T]] = TypeAdapter(tuple[kind], config=ConfigDict(extra="forbid"))  # type: ignore[valid-type]
+    adapter: TypeAdapter[tuple[T]] = TypeAdapter(tuple[kind], config=ConfigDict(extra="forbid"))  # type: ignore[valid-type, arg-type]
     try:
         return adapter.validate_python((value,))[0]
     except ValidationError as error:
@@ -48,6 +48,6 @@ def build_sampler(config: DictConfig, network: nn.Module) -> Sampler | None:
     """The network's own sampler, with whatever the config sets."""
     if not is_diffusion(network):
         return None
-    own = dataclasses.asdict(network.sampler)  # type: ignore[arg-type]
+    own = dataclasses.asdict(network.sampler)  # type: ignore[call-overload]
     chosen = {key: value for key, value in config.sampler.items() if value is not None}
     return checked(Sampler, own | chosen, "sampler")

@@ -124,7 +124,7 @@ def _preview(dark: torch.Tensor, output: torch.Tensor) -> np.ndarray:
 def _sources(pair: Pair, folder: Path) -> dict[str, str | None]:
     """Where a report finds the input and the reference. Synthetic ones are kept with the run."""
     if pair.files:
-        return {"input": str(pair.files.dark), "reference": pair.files.reference and str(pair.files.reference)}
+        return {"input": str(pair.files.dark), "reference": str(pair.files.reference) if pair.files.reference else None}
     sources: dict[str, str | None] = {}
     for role, pixels in zip(("input", "reference"), pair.read(), strict=True):
         assert pixels is not None
@@ -137,7 +137,7 @@ def evaluate(config: DictConfig, job: Job) -> None:
     """The task of `lliediff eval`."""
     folder = RunFolder(job.folder)
     folder.refuse_if_used()
-    split = checked(Literal["auto", "test", "validation", "all"], config.split, "split")  # type: ignore[arg-type]
+    split: str = checked(Literal["auto", "test", "validation", "all"], config.split, "split")  # type: ignore[arg-type]
     splits = Splits(build_data_settings(config), for_training=split == "validation")
     if split == "auto":
         split = "test" if splits.has_test_split or splits.synthetic else "all"

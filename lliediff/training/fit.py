@@ -1,20 +1,16 @@
 """The task of `lliediff train`: check everything, fit, keep the chosen weights, and score them once."""
 
-import logging
 import math
 import os
 import warnings
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.utils import instantiate
-from lightning.pytorch import Callback, Trainer
-from lightning.pytorch.plugins.environments import LightningEnvironment, SLURMEnvironment
-from lightning.pytorch.strategies import DDPStrategy
-from lightning.pytorch.utilities.exceptions import MisconfigurationException
+from lightning.pytorch import Callback
 from omegaconf import DictConfig, OmegaConf
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 from torch import nn
@@ -26,7 +22,7 @@ from lliediff.inference.weights import load_weights, resolve_weights, save_weigh
 from lliediff.reports.terminal import print_results
 from lliediff.training.averaging import MovingAverage
 from lliediff.training.building import build_data_settings, build_network, build_sampler, checked
-from lliediff.training.checkpoints import AtomicCheckpointIO, BestWeights, LastCheckpoint
+from lliediff.training.checkpoints import BestWeights, LastCheckpoint
 from lliediff.training.curves import Curves
 from lliediff.training.datamodule import PairsDataModule
 from lliediff.training.evaluation import Evaluation
@@ -37,8 +33,9 @@ from lliediff.training.optimizers import Recipe
 from lliediff.training.ranks import launched_externally, run_on_ranks
 from lliediff.training.run_folder import RunFolder, is_free
 from lliediff.training.tracking import Tracker, TrackerSettings
+from lliediff.training.trainer import build_trainer, plan_devices
 
-_NUMBERS: dict[str, Any] = {
+_TYPES: dict[str, Any] = {
     "seed": NonNegativeInt,
     "resume": bool,
     "test": bool,
@@ -49,93 +46,37 @@ _NUMBERS: dict[str, Any] = {
     "validation.metrics": list[str],
     "trainer.max_steps": PositiveInt,
     "trainer.num_nodes": PositiveInt,
-    "trainer.accumulate_grad_batches": PositiveInt,
+    "trainer.accumulate_grad_batches": PositiveInt | Literal["auto"],
 }
 
 
 def train(config: DictConfig, job: Job) -> None:
     folder = RunFolder(job.folder)
-    for key, kind in _NUMBERS.items():
+    for key, kind in _TYPES.items():
         OmegaConf.update(config, key, checked(kind, OmegaConf.select(config, key), key))
     resume = config.resume or "SLURM_RESTART_COUNT" in os.environ
-    if resume and folder.config.exists():
-        config = _config_to_resume(config, job, folder)
-        if folder.metrics.exists():
-            print(f"The run in {folder.path} has finished already.")
-            return
-    elif resume and all(is_free(key) for key in _overridden_keys(job)):
-        raise UserError(f"{folder.path} holds no run to resume")
-    elif not launched_externally():
-        folder.refuse_if_used()
-    config.resume = resume and folder.config.exists()
-    build_data_settings(config)
+    resuming = resume and folder.config.exists()
+    keys = [override.key_or_group for override in OverridesParser.create().parse_overrides(list(job.overrides))]
+    if resume and all(map(is_free, keys)):  # the command line gives no recipe, so the folder must
+        if not resuming:
+            raise UserError(f"{folder.path} holds no run to resume")
+        typed, config = config, folder.read_config()
+        for key in keys:
+            OmegaConf.update(config, key, OmegaConf.select(typed, key))
+    config.resume = resuming
+    devices = plan_devices(config, build_data_settings(config))
     OmegaConf.resolve(config)
-
-    plan = _trainer(config, callbacks=[])
-    parts = plan.num_devices * plan.num_nodes * plan.accumulate_grad_batches
-    if config.data.batch_size % parts:
-        raise UserError(
-            f"data.batch_size={config.data.batch_size} is the global batch, and doesn't divide into {parts} "
-            "equal parts (devices × nodes × accumulated batches)"
-        )
-    if launched_externally() or plan.num_devices * plan.num_nodes == 1:
-        _train_rank(config, job)
-    elif plan.num_nodes > 1:
-        raise UserError("trainer.num_nodes above 1 needs torchrun, or Slurm with one task a device")
-    else:
-        run_on_ranks(plan.num_devices, _train_rank, config, job)
-
-
-def _overridden_keys(job: Job) -> list[str]:
-    return [override.key_or_group for override in OverridesParser.create().parse_overrides(list(job.overrides))]
-
-
-def _config_to_resume(config: DictConfig, job: Job, folder: RunFolder) -> DictConfig:
-    """The stored config when the command line gives no recipe; else the command line's, which must be the same."""
-    keys = _overridden_keys(job)
-    if not all(is_free(key) for key in keys):
-        build_data_settings(config)
+    if resuming:
         folder.refuse_other_config(config)
-        return config
-    stored = folder.read_config()
-    for key in keys:
-        OmegaConf.update(stored, key, OmegaConf.select(config, key))
-    return stored
+    elif not launched_externally():  # there, rank 0 may have made the folder already
+        folder.refuse_if_used()
 
-
-def _trainer(config: DictConfig, *, unused_parameters: bool = False, **settings: Any) -> Trainer:
-    logging.getLogger("lightning.pytorch").setLevel(logging.WARNING)
-    logging.getLogger("lightning.fabric").setLevel(logging.WARNING)
-    arguments: Any = OmegaConf.to_container(config.trainer, resolve=True)
-    if arguments["precision"] == "auto":
-        arguments["precision"] = "bf16-mixed" if _has_native_bf16(arguments["accelerator"]) else "32-true"
-    plugins: list[Any] = [AtomicCheckpointIO()]
-    if "LOCAL_RANK" not in os.environ and launched_externally():
-        plugins.append(SLURMEnvironment(auto_requeue=False))
-    elif "TORCHELASTIC_RUN_ID" not in os.environ:
-        plugins.append(LightningEnvironment())  # also inside a Slurm allocation, when no srun started the ranks
-    fixed = {
-        "strategy": DDPStrategy(find_unused_parameters=unused_parameters) if launched_externally() else "auto",
-        "plugins": plugins,
-        "logger": False,
-        "enable_checkpointing": False,
-        "enable_progress_bar": False,
-        "enable_model_summary": False,
-        "use_distributed_sampler": False,
-        "num_sanity_val_steps": 0,
-        "check_val_every_n_epoch": None,
-        "inference_mode": False,  # a tensor cached during validation must serve in training too
-    }
-    try:
-        return Trainer(**fixed | settings | arguments)
-    except (MisconfigurationException, TypeError, ValueError) as error:
-        raise UserError(f"trainer: {error}") from error
-
-
-def _has_native_bf16(accelerator: str) -> bool:
-    if accelerator != "cpu" and torch.cuda.is_available():
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+    if resuming and folder.metrics.exists():
+        print(f"The run in {folder.path} has finished already.")
+    elif devices == 1 or launched_externally():
+        _train_rank(config, job)
+    else:
+        run_on_ranks(devices, _train_rank, config, job)
 
 
 @dataclass(frozen=True)
@@ -190,7 +131,7 @@ def _train_rank(config: DictConfig, job: Job) -> None:
         BestWeights(folder, average),
         LastCheckpoint(folder, config.checkpoint_seconds, interval),  # last, so that it saves what the others did
     ]
-    trainer = _trainer(
+    trainer = build_trainer(
         config,
         unused_parameters=getattr(parts.module, "has_unused_parameters", False),
         callbacks=callbacks,

@@ -1,6 +1,5 @@
 """One W&B run for each job. It is offline unless asked, never prompts, and never stops training."""
 
-import importlib
 import os
 import sys
 from collections.abc import Iterator
@@ -27,7 +26,9 @@ class TrackerSettings:
 
 def import_wandb() -> ModuleType:
     os.environ.setdefault("WANDB_ERROR_REPORTING", "false")  # read when wandb is imported and when its service starts
-    return importlib.import_module("wandb")
+    import wandb
+
+    return wandb
 
 
 def require_login() -> None:

@@ -196,3 +196,16 @@ def test_every_config_composes():
                 overrides = [f"{group}={option}"]
             config = OmegaConf.to_container(compose("train", overrides), resolve=True, throw_on_missing=True)
             assert config["trainer"]["max_steps"] > 0, path
+
+
+@pytest.mark.parametrize(("crop", "batch", "devices", "parts"), [(64, 8, 1, 1), (512, 8, 1, 8), (256, 12, 2, 3)])
+def test_a_cpu_takes_large_batches_in_parts(crop, batch, devices, parts):
+    from omegaconf import OmegaConf
+
+    from lliediff.data.settings import DataSettings
+    from lliediff.training.trainer import plan_devices
+
+    config = OmegaConf.create({"trainer": OmegaConf.load(CONF / "trainer/default.yaml")})
+    config.trainer.update(accelerator="cpu", devices=devices)
+    assert plan_devices(config, DataSettings(batch_size=batch, crop_size=(crop,))) == devices
+    assert config.trainer.accumulate_grad_batches == parts
