@@ -55,8 +55,14 @@ def test_any_size_comes_back(height, width):
 
 @pytest.mark.parametrize(
     "fields",
-    [{}, *({name: False} for name in ABLATIONS)]
-    + [{"parallel_lfe": True}, {"scan_pattern": "rows_columns"}, {"wavelet": "db2"}, {"channels": 8}],
+    [
+        {},
+        *({name: False} for name in ABLATIONS),
+        {"parallel_lfe": True},
+        {"scan_pattern": "rows_columns"},
+        {"wavelet": "db2"},
+        {"channels": 8},
+    ],
     ids=str,
 )
 def test_every_variant_differs_and_trains_all_its_parameters(fields):

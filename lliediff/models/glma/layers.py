@@ -1,5 +1,7 @@
 """The layers that GLMA is made of. All take channels-last features, (B, H, W, C)."""
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 
@@ -9,11 +11,13 @@ from lliediff.ops import fused
 class Conv(nn.Conv2d):
     """A convolution that keeps the size."""
 
+    bias: nn.Parameter
+
     def __init__(self, inputs: int, outputs: int, size: int = 3, groups: int = 1) -> None:
         super().__init__(inputs, outputs, size, padding=size // 2, groups=groups)
 
     def forward(self, features: Tensor) -> Tensor:
-        return fused.convolve(features, self.weight, self.bias, self.groups)  # type: ignore[arg-type]
+        return fused.convolve(features, self.weight, self.bias, self.groups)
 
 
 class Linear(nn.Linear):
@@ -34,7 +38,7 @@ class WidenAndFilter(nn.Sequential):
     """A 1×1 convolution, then a depthwise one."""
 
     def forward(self, features: Tensor) -> Tensor:
-        widen, local = self
+        widen, local = cast(Linear, self[0]), cast(Conv, self[1])
         return fused.widen_and_filter(features, widen.weight, widen.bias, local.weight, local.bias)
 
 

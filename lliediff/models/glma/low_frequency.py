@@ -1,7 +1,6 @@
 """The Low-Frequency Mamba block and its parts (Eq. 8-17)."""
 
 import math
-from typing import cast
 
 from torch import Tensor, nn
 
@@ -86,7 +85,7 @@ class MSFFN(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         chunks = zip(self.expand.weight.chunk(3), self.expand.bias.chunk(3), strict=True)  # Eq. 14
         branches = [
-            (*chunk, local.weight, cast(Tensor, local.bias))
+            (*chunk, local.weight, local.bias)
             for chunk, local in zip(chunks, (self.main, self.fine, self.coarse), strict=True)
         ]
         compress, project = ((layer.weight, layer.bias) for layer in (self.compress, self.project))

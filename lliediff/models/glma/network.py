@@ -1,5 +1,7 @@
 """GLMA's frame: a U-Net whose steps down and up are wavelet transforms."""
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -56,15 +58,15 @@ class GLMA(nn.Module):
         carried = nn.init.orthogonal_(torch.empty(channels, max(channels // 3, 3)))
         colours = carried[:, :3]
         packing = functional.pad(torch.block_diag(*[carried.T] * 3), (0, 0, 0, channels))[:channels]
-        for layer, scale in (self.stem, 0.1), (self.head, 0.02):
-            start_small(layer, scale)
+        start_small(self.stem, 0.1)
+        start_small(self.head, 0.02)
         self.stem.weight[..., 1, 1] += colours * channels**0.5 / 2
         self.head.weight[..., 1, 1] += colours.T / channels**0.5
         # Layer norms discard scale. Against a bias, brightness and contrast survive them as a direction.
         offset = torch.randn(channels)
         offset -= colours @ (colours.T @ offset)
         self.stem.bias.copy_(0.3 * offset)
-        for down, up in zip(self.down, self.up, strict=True):
+        for down, up in zip(cast(list[Down], self.down), cast(list[Up], self.up), strict=True):
             for layer in down.picture, down.join, down.fuse_bands, up.split_bands:
                 start_small(layer, 0.05)
             down.join.weight[:, :channels, 1, 1] += torch.eye(channels)

@@ -2,16 +2,14 @@
 
 from typing import Any
 
-from llvmlite import binding
 from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.core import cgutils, codegen
 
 from lliediff.ops.cpu import LANES
-from lliediff.ops.cpu.simd import FLOATS, MATRIX, Array, accumulate, as_vector, load, shared, splat
+from lliediff.ops.cpu.simd import FLOATS, MATRIX, Array, accumulate, as_vector, intrinsic, load, shared, splat
 
 # A block's sums must fill the registers without spilling: AVX-512 has room for two vectors a row.
-_WIDE = bool(binding.get_host_cpu_features().get("avx512f"))
+_WIDE = "+avx512f" in codegen.get_host_cpu_features()
 
 
 def _block(rows: int, vectors: int) -> Any:

@@ -2,21 +2,26 @@
 
 Numba's own vectoriser gives up on loops that carry several sums or call exp. With this type a kernel states its
 vector code once, and LLVM maps it to AVX2, AVX-512 or NEON registers. Scalars mix with vectors as in NumPy.
-Numba's cache doesn't notice edits to this file: delete the `__pycache__` folders under ops/ after one.
 """
 
 import operator
+import zlib
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
+import numba
 from llvmlite import ir
-from numba import njit, types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from lliediff.ops.cpu import LANES
 
+# Numba's own annotations lack some options, and count an intrinsic's typing context as an argument.
+njit: Any = numba.njit
+intrinsic: Any = extending.intrinsic
 inline = njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 Array = Any  # a NumPy array inside a kernel
@@ -28,8 +33,15 @@ FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTS = ir.VectorType(_INT, LANES)
 
 
+# Numba's cache notices edits only to a kernel's own file, not to the routines and constants that it takes from others.
+_OPS = Path(__file__).parents[1]
+_SOURCES = [*sorted(_OPS.glob("cpu/*.py")), _OPS / "wavelets.py", _OPS / "scan/operator.py"]
+_EDITION = zlib.crc32(b"".join(source.read_bytes() for source in _SOURCES))
+
+
 def kernel(function: Callable[..., None], *signature: Any) -> Any:
     """Compiles a function when it is first called, and keeps the code on disk."""
+    function.__qualname__ += f"_{_EDITION:08x}"  # names its files in the cache
     compiler = partial(njit, *signature, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
     try:
         return compiler(cache=True)(function)

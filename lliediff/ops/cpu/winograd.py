@@ -32,13 +32,13 @@ class Convolution(torch.autograd.Function):
 
     @staticmethod
     @once_differentiable
-    @torch.autocast("cpu", enabled=False)
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         (x, weight), grad = ctx.saved_tensors, grad.contiguous()
         sums = partial_sums(36, *weight.shape[:2])
         launch(_filter_gradient, x, grad, sums)
-        d_weight = (sums.sum(0).flatten(1).T @ _FILTER_TRANSFORM).view(weight.shape)
-        return _convolve(grad, weight.flip(2, 3).permute(2, 3, 0, 1), None), d_weight, grad.sum((0, 1, 2))
+        with torch.autocast("cpu", enabled=False):
+            d_weight = (sums.sum(0).flatten(1).T @ _FILTER_TRANSFORM).view(weight.shape)
+            return _convolve(grad, weight.flip(2, 3).permute(2, 3, 0, 1), None), d_weight, grad.sum((0, 1, 2))
 
 
 def _convolve(x: Tensor, filters: Tensor, bias: Tensor | None) -> Tensor:

@@ -4,7 +4,6 @@ import sys
 from types import SimpleNamespace
 
 import pytest
-import torch
 from mambapy.pscan import pscan
 from torch.nn import functional
 
