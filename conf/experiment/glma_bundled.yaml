@@ -1,22 +1,25 @@
 # @package _global_
-# The bundled default weights: glma_lol_short's result, trained on with other exposures, lamps and well-lit photos.
-# Give it data.root, init_weights, and data.extra_photos_dir (experiments/wallpapers.sh).
+# The bundled default weights: LOL, mixed with other exposures, lamps and well-lit photos.
+# Give it data.root, and data.extra_photos_dir (experiments/wallpapers.sh).
 defaults:
   - glma_lol_short
   - _self_
 
-seed: 1
 test: false
 
+model:
+  level_input: true
+
+loss:
+  l1: 0.5
+
 data:
-  crop_size: [64, 112]
-  crop_switch: [0.85]
   longest_side: 800
-  zoom_out: 0.3
-  mosaic: 0.62
-  well_lit: 0.2
+  zoom_out: 0.15
+  mosaic: 0.65
+  well_lit: 0.15
   synthetic: 0.25
-  relit: 0.1
+  relit: 0.08
   camera:
     stops: [2.0, 7.0]
     photons: [2000.0, 100000.0]
@@ -25,9 +28,14 @@ data:
     jpeg: 0.4
 
 optimizer:
-  lr: 1.5e-3
-  final_lr: 2e-5
-  ema_decay: 0.995
+  lr: 4e-3
+  final_lr: 4e-5
+  warmup: 0.01
+  weight_decay: 0.02
+  ema_decay: 0.998
 
 trainer:
-  max_steps: 3200
+  max_steps: 12000
+
+validation:
+  count: 6

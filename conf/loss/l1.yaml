@@ -2,6 +2,7 @@
 _target_: lliediff.losses.WeightedLoss
 noise: 0.0
 l1: 1.0
+detail: 0.0
 mse: 0.0
 ssim: 0.0
 perceptual: 0.0

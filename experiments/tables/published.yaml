@@ -14,7 +14,6 @@ eca_table2:
   "MEF": {niqe: 3.24, brisque: 16.39}
   "NPE": {niqe: 3.97, brisque: 18.57}
   "VV": {niqe: 2.94, brisque: 10.53}
-  "Average": {niqe: 3.58, brisque: 17.46}
 
 eca_table3:
   "10 steps": {psnr: 27.40, ssim: 0.821, backbone_parameters: 105.74, context_parameters: 61.68, ms_per_image: 1857, ms_per_step: 179}

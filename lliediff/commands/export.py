@@ -29,6 +29,7 @@ def main(arguments: list[str]) -> int:
     from lliediff.inference.weights import load_weights, resolve_weights
 
     weights = load_weights(resolve_weights(options.weights))
+    print("Tracing the network, which takes a minute or two", flush=True)
     for (height, width), difference in export_onnx(weights, target).items():
         print(f"{width}×{height}: ONNX Runtime and PyTorch differ by at most {difference:.1e}")
     print(f"wrote {target}")

@@ -77,12 +77,16 @@ def photos_by_stem(folder: Path) -> dict[str, Path]:
     return {stem: groups[stem][0] for stem in sorted(groups)}
 
 
+def _shared_start(stems: Iterable[str]) -> str:
+    return os.path.commonprefix(list(stems))  # noqa: RUF071 - by letter is what is meant
+
+
 def _match_inside(outer: Collection[str], inner: Collection[str]) -> dict[str, str] | None:
     """Outer stem -> inner stem, if exactly one way of dropping shared words from the outer stems gives the inner."""
     wanted = {_without_zeros(stem): stem for stem in inner}
     if not len(outer) == len(inner) == len(wanted):
         return None
-    start, end = os.path.commonprefix(list(outer)), os.path.commonprefix([stem[::-1] for stem in outer])[::-1]
+    start, end = _shared_start(outer), _shared_start(stem[::-1] for stem in outer)[::-1]
     prefixes = ["", *(start[: gap.end()] for gap in re.finditer(_GAP, start))]
     suffixes = ["", *(end[gap.start() :] for gap in re.finditer(_GAP, end))]
     found = []

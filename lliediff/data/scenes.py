@@ -72,7 +72,8 @@ def hold_out_scenes(scenes: Sequence[int], fraction: float, seed: int) -> set[in
     for indices in shuffled:
         if len(held_out) + len(indices) <= min(wanted, len(scenes) - 1):
             held_out.update(indices)
-    return held_out or set(min(shuffled, key=len))
+    smallest = min(shuffled, key=len)
+    return held_out or set(smallest)
 
 
 def closest_matches(test: Sequence[str], train: Sequence[str]) -> list[tuple[str, int] | None]:

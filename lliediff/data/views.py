@@ -21,13 +21,13 @@ def find_landmarks(rgb: np.ndarray) -> Landmarks:
     scale = min(1, _LONGER_SIDE / max(grey.shape))
     size = (max(1, round(grey.shape[1] * scale)), max(1, round(grey.shape[0] * scale)))
     grey = cv2.resize(grey, size, interpolation=cv2.INTER_AREA)
-    grey = cv2.equalizeHist((grey >> 8).astype(np.uint8) if grey.dtype == np.uint16 else grey)
+    grey = cv2.equalizeHist((grey // 256).astype(np.uint8) if grey.dtype == np.uint16 else grey)
     detector = cv2.ORB.create(_FEATURES, nlevels=4, edgeThreshold=16)
     points, descriptors = detector.detectAndCompute(grey, None) if min(size) > 32 else ((), None)
     if descriptors is None:
         return Landmarks(np.zeros((0, 2), np.float32), np.zeros((0, 256), np.float32))
     positions = np.array([point.pt for point in points], np.float32)
-    return Landmarks(positions, np.unpackbits(descriptors, axis=1).astype(np.float32) * 2 - 1)
+    return Landmarks(positions, np.unpackbits(np.asarray(descriptors, np.uint8), axis=1).astype(np.float32) * 2 - 1)
 
 
 def views_overlap(first: Landmarks, second: Landmarks) -> bool:

@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from lliediff.errors import UserError
 from lliediff.losses.lacl import LACL
+from lliediff.ops.pixels import mean_luma
 
 
 def ssim_loss(output: Tensor, reference: Tensor) -> Tensor:
@@ -22,6 +23,15 @@ def frequency_loss(output: Tensor, reference: Tensor) -> Tensor:
     return torch.fft.rfft2(output - reference, norm="ortho").abs().mean()
 
 
+def detail_loss(output: Tensor, reference: Tensor) -> Tensor:
+    """L1 once each output has its reference's mean luma.
+
+    How bright a reference was shot can't be known from the dark photo, and that error drowns the rest of plain L1.
+    """
+    gain = (mean_luma(reference) / mean_luma(output).clamp(min=1e-3)).clamp(0.5, 2)
+    return functional.l1_loss(output * gain[:, None, None, None], reference)
+
+
 def perceptual_loss() -> nn.Module:
     from lliediff.losses.perceptual import PerceptualLoss
 
@@ -30,6 +40,7 @@ def perceptual_loss() -> nn.Module:
 
 IMAGE_TERMS: dict[str, Callable[[], Callable[[Tensor, Tensor], Tensor]]] = {
     "l1": lambda: functional.l1_loss,
+    "detail": lambda: detail_loss,
     "mse": lambda: functional.mse_loss,
     "ssim": lambda: ssim_loss,
     "perceptual": perceptual_loss,

@@ -27,6 +27,7 @@ MOST_REPEATS, ENOUGH_SECONDS = 20, 2.0
 class Counts:
     parameters: int
     context_parameters: int  # the part of `parameters` that runs once a photo
+    lcn_parameters: int  # the LCN's part of those
     macs: int  # one network call: a single pass, or one denoising step
     context_macs: int
     scan_macs: int  # not part of `macs`
@@ -91,9 +92,11 @@ def _count(network: nn.Module, dark: Tensor) -> Counts:
         with FlopCounterMode(display=False, custom_mapping=formulas) as each_step:
             step(context)
     scan_flops = each_step.get_flop_counts().get("Global", {}).get(scan, 0)
+    ecae = getattr(network, "ecae", None)
     return Counts(
         parameters=_parameters(network),
-        context_parameters=_parameters(getattr(network, "ecae", None)),
+        context_parameters=_parameters(ecae),
+        lcn_parameters=_parameters(getattr(ecae, "lcn", None)),
         macs=(each_step.get_total_flops() - scan_flops) // 2,
         context_macs=once.get_total_flops() // 2,
         scan_macs=scan_flops // 2,
@@ -134,6 +137,6 @@ def _run_for_peak(call: Callable[[], Any], device: torch.device) -> tuple[Any, i
     with profile(activities=[ProfilerActivity.CPU], profile_memory=True) as trace:
         result = call()
         torch.get_device_module(device).synchronize()
-    events = trace.profiler.kineto_results.events()  # type: ignore[union-attr]
+    events = trace.profiler.kineto_results.events()
     changes = sorted((event.start_ns(), event.nbytes()) for event in events if event.name() == "[memory]")
     return result, max(accumulate(change for _, change in changes), default=0)

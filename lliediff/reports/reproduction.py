@@ -118,10 +118,12 @@ class Reproduction:
             last = (metric, self.spec.published_exposure)
             for name, exposure in [*dict.fromkeys(c for c in [(metric, "blind"), *gt_mean] if c != last), last]:
                 scores, digits = [self._repeated(row, exposure, name) for row in self.rows], METRICS[name].digits
-                estimates = [score and score.estimate for score in scores]
-                columns[self._label(name, exposure)] = [e and Number(e.mean, digits, e.interval) for e in estimates]
+                estimates = [score.estimate if score else None for score in scores]
+                columns[self._label(name, exposure)] = [
+                    Number(e.mean, digits, e.interval) if e else None for e in estimates
+                ]
             columns |= self._published_column(METRICS[metric].label, metric)
-            spreads = [score and score.spread for score in scores]
+            spreads = [score.spread if score else None for score in scores]
             if len(self.setting.seeds) > 1:
                 cells: list[Cell] = [None if spread is None else Number(spread, digits) for spread in spreads]
                 columns[f"{self._label(*last)}, SD over seeds"] = cells

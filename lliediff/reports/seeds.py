@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean, stdev, variance
 
-from lliediff.metrics.intervals import Estimate, Images, estimate, paired_difference, values_of
+from lliediff.metrics.intervals import FEW_IMAGES, Estimate, Images, estimate, paired_difference, values_of
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,9 @@ class Difference:
 
     @property
     def verdict(self) -> str:
-        if not self.over_images.excludes_zero:
+        if self.over_images.count < FEW_IMAGES:
+            return "unknown: few images"
+        if not self.over_images.is_significant:
             return "no"
         if self.seed_margin is None:
             return "unknown: one seed"
@@ -49,7 +51,9 @@ def over_seeds(runs: Sequence[Images], metric: str) -> Repeated | None:
 
 def difference(row: Repeated, baseline: Repeated) -> Difference | None:
     over_images = paired_difference(row.images, baseline.images, row.metric)
-    return over_images and Difference(over_images, _welch_margin(row.seed_means, baseline.seed_means))
+    if over_images is None:
+        return None
+    return Difference(over_images, _welch_margin(row.seed_means, baseline.seed_means))
 
 
 def _welch_margin(*samples: list[float]) -> float | None:

@@ -63,6 +63,8 @@ def train(config: DictConfig, job: Job) -> None:
         typed, config = config, folder.read_config()
         for key in keys:
             OmegaConf.update(config, key, OmegaConf.select(typed, key))
+    if resuming and config.trainer.accumulate_grad_batches == "auto":  # Lightning's counters go by parts
+        config.trainer.accumulate_grad_batches = folder.read_config().trainer.accumulate_grad_batches
     config.resume = resuming
     devices = plan_devices(config, build_data_settings(config))
     OmegaConf.resolve(config)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import torch
@@ -103,5 +104,6 @@ class EnhancementModule(LightningModule):
 
 class RegressionModule(EnhancementModule):
     def losses(self, batch: Batch) -> dict[str, Tensor]:
-        output = pad_run_crop(self.network, batch["dark"], size_multiple(self.network))
+        told = {"frame_mean": batch["dark_mean"]} if getattr(self.network, "takes_frame_mean", False) else {}
+        output = pad_run_crop(partial(self.network, **told), batch["dark"], size_multiple(self.network))
         return self.loss(output.float(), batch["reference"])

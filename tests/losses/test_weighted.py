@@ -7,6 +7,7 @@ from torch import nn
 from lliediff import pretrained
 from lliediff.errors import UserError
 from lliediff.losses import WeightedLoss
+from lliediff.losses.weighted import IMAGE_TERMS
 
 OUTPUT, REFERENCE = torch.rand(2, 1, 3, 16, 20, generator=torch.Generator().manual_seed(0))
 
@@ -39,6 +40,14 @@ def test_terms_match_other_libraries_and_add_up():
     assert {name: value.item() for name, value in terms.items()} == pytest.approx(expected, rel=1e-4)
 
 
+def test_the_detail_term_ignores_each_pictures_overall_brightness():
+    luma, detail = np.array([0.299, 0.587, 0.114]), WeightedLoss(detail=1)
+    a, b = OUTPUT[0].numpy(), REFERENCE[0].numpy()
+    expected = np.abs(a * (b.mean((1, 2)) @ luma) / (a.mean((1, 2)) @ luma) - b).mean()
+    outputs, references = torch.cat([0.7 * OUTPUT, 1.3 * OUTPUT]), torch.cat([REFERENCE, REFERENCE])
+    assert detail(outputs, references)["total"].item() == pytest.approx(expected, rel=1e-4)
+
+
 def test_the_perceptual_term_compares_three_layers_and_stays_out_of_the_state(thin_vgg):
     loss = WeightedLoss(perceptual=1)
     mean, std = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
@@ -57,7 +66,7 @@ def test_the_perceptual_term_compares_three_layers_and_stays_out_of_the_state(th
 @pytest.mark.parametrize("value", [0.0, 0.5, 1.0])
 def test_gradients_are_finite_where_the_output_is_flat_and_perfect(value, thin_vgg):
     output = torch.full((1, 3, 16, 16), value, requires_grad=True)
-    WeightedLoss(l1=1, mse=1, ssim=1, perceptual=1, lacl=1, frequency=1)(output, output.detach())["total"].backward()
+    WeightedLoss(**dict.fromkeys(IMAGE_TERMS, 1))(output, output.detach())["total"].backward()
     assert output.grad.isfinite().all()
 
 

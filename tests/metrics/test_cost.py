@@ -27,7 +27,7 @@ def test_attention_counts_on_meta_tensors_and_on_the_cpu(reads_values):
     with torch.no_grad():
         counts = cost.count(network, 6, 10)
     macs = pixels * 27 * 8 + 4 * pixels * 8 * 8 + 2 * pixels * pixels * 8
-    assert counts == cost.Counts(27 * 8 + 8 + 4 * 72, 0, macs, 0, 0)
+    assert counts == cost.Counts(27 * 8 + 8 + 4 * 72, 0, 0, macs, 0, 0)
     assert network.training
     assert network.conv.weight.device.type == "cpu"
 

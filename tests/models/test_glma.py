@@ -60,6 +60,7 @@ def test_any_size_comes_back(height, width):
         *({name: False} for name in ABLATIONS),
         {"parallel_lfe": True},
         {"scan_pattern": "rows_columns"},
+        {"level_input": True},
         {"wavelet": "db2"},
         {"channels": 8},
     ],
@@ -89,6 +90,14 @@ def test_flat_pictures_give_finite_gradients(level):
     assert all(grad.isfinite().all() for grad in gradients(small(), torch.full((1, 3, 16, 16), level)))
 
 
+def test_a_levelled_network_goes_by_the_frames_mean():
+    network, crop = small(level_input=True), torch.full((1, 3, 16, 16), 0.05)
+    with torch.no_grad():
+        torch.testing.assert_close(network(crop), network(crop, torch.tensor([0.05])))
+        assert network(crop).mean() == pytest.approx(0.45, abs=0.05)
+        assert network(crop, torch.tensor([0.6])).mean() == pytest.approx(0.05, abs=0.05)  # a shadow in a bright photo
+
+
 def test_checkpointing_and_cpu_autocast_change_nothing():
     network, dark = small(), torch.rand(1, 3, 16, 16)
     expected = gradients(network, dark)
@@ -103,7 +112,7 @@ def test_checkpointing_and_cpu_autocast_change_nothing():
 def test_the_plain_path_trains_under_autocast_as_on_a_gpu():
     network, dark = small(), torch.rand(1, 3, 16, 16) / 4
     with torch.autocast("cpu", dtype=torch.bfloat16):
-        output = network._enhance(dark)
+        output = network._enhance(dark, None)
     output.mean().backward()
     torch.testing.assert_close(output, network(dark), rtol=0, atol=0.02)
     assert all(parameter.grad.isfinite().all() for parameter in network.parameters())

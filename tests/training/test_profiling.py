@@ -4,6 +4,7 @@ import pytest
 
 from lliediff.commands import profile
 from lliediff.errors import UserError
+from lliediff.reports.table_specs import COSTS
 
 
 @pytest.fixture
@@ -33,6 +34,12 @@ def test_the_papers_counts(row, millions, gigaflops, run_profile):
     assert results["flops_per_step"] == round(2 * (results["macs"] + results["context_macs"] / 100))
     assert gigaflops is None or results["flops_per_step"] == pytest.approx(gigaflops * 1e9, rel=0.02)
     assert "seconds_per_step" not in results
+
+
+def test_every_cost_column_of_the_tables_can_be_read_from_a_profile(run_profile):
+    results = run_profile("model=eca_diff", "budget=smoke", "height=16", "width=16", "device=cpu")
+    assert all(cost.read(results) > 0 for cost in COSTS.values())
+    assert results["lcn_parameters"] < results["context_parameters"] < results["parameters"]
 
 
 @pytest.mark.parametrize(("model", "steps"), [("glma", 1), ("eca_diff", 7)])

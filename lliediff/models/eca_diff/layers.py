@@ -39,7 +39,8 @@ class Attention(nn.Module):
         super().__init__()
         self.heads = heads
         self.query = nn.Linear(channels, channels)
-        self.key_value = nn.Linear(channels, 2 * channels)
+        # Softmax cancels a key bias, so Adam would move one by rounding errors alone; `out` has the values' bias.
+        self.key_value = nn.Linear(channels, 2 * channels, bias=False)
         self.out = nn.Linear(channels, channels)
 
     def forward(self, queries: Tensor, sources: Tensor) -> Tensor:

@@ -8,11 +8,12 @@ from torch.nn import functional
 
 from lliediff.diffusion import ForwardProcess, Sampler, sample
 from lliediff.errors import UserError
-from lliediff.models.eca_diff import levelling
+from lliediff.models.eca_diff import correction
 from lliediff.models.eca_diff.config import EcaDiffConfig
 from lliediff.models.eca_diff.context import ContextEncoder
 from lliediff.models.eca_diff.encoders import VaeEncoder
 from lliediff.models.eca_diff.unet import UNet
+from lliediff.ops.levelling import level, levelling_gain
 from lliediff.ops.pixels import mean_luma
 from lliediff.ops.statistics import WholeImageMean
 
@@ -61,7 +62,7 @@ class EcaDiff(nn.Module):
         self.process = ForwardProcess(config.prediction)
         self.sampler = Sampler(config.sampler, config.steps, config.spacing)
         inputs = 6 if config.level_input else 3
-        self.unet = UNet(config, inputs + 3, outputs=3 + levelling.BANDS if config.level_input else 3)
+        self.unet = UNet(config, inputs + 3, outputs=3 + correction.BANDS if config.level_input else 3)
         self.ecae = ContextEncoder(config, inputs) if config.inject else None
         self.dark_mean = WholeImageMean()
 
@@ -105,7 +106,7 @@ class EcaDiff(nn.Module):
         exposure = self._exposure(dark, exposure)
         maps = {} if self.ecae is None or context.latent is None else self.ecae.pyramid(context.latent)
         images = self._images(dark, exposure, context.mean)
-        bands = levelling.detail_bands(images[:, 3:]) if self.config.level_input else []
+        bands = correction.detail_bands(images[:, 3:]) if self.config.level_input else []
         return Condition(images, bands, exposure, maps)
 
     def predict(self, noisy: Tensor, timesteps: Tensor, condition: Condition) -> Tensor:
@@ -116,7 +117,7 @@ class EcaDiff(nn.Module):
         images = torch.cat([noisy, condition.images], dim=1)
         predicted = self.unet(images, timesteps, condition.exposure, condition.context)
         if self.config.level_input:
-            return levelling.correct(condition.images[:, 3:], condition.bands, predicted)
+            return correction.correct(condition.images[:, 3:], condition.bands, predicted)
         return predicted
 
     @property
@@ -144,5 +145,5 @@ class EcaDiff(nn.Module):
 
     def _images(self, dark: Tensor, exposure: Tensor, mean: Tensor) -> Tensor:
         if self.config.level_input:
-            dark = torch.cat([dark, levelling.level(dark, mean, exposure)], dim=1)
+            dark = torch.cat([dark, level(dark, levelling_gain(mean, exposure))], dim=1)
         return 2 * dark - 1

@@ -1,5 +1,6 @@
 """GLMA's frame: a U-Net whose steps down and up are wavelet transforms."""
 
+from functools import partial
 from typing import cast
 
 import torch
@@ -11,7 +12,10 @@ from lliediff.models.glma.config import GLMAConfig
 from lliediff.models.glma.high_frequency import HFGBlock
 from lliediff.models.glma.layers import Conv, Linear, start_small
 from lliediff.models.glma.low_frequency import LFMBlock
+from lliediff.ops.levelling import level, levelling_gain
 from lliediff.ops.padding import pad_run_crop
+from lliediff.ops.pixels import mean_luma
+from lliediff.ops.statistics import WholeImageMean
 from lliediff.ops.wavelets import build_wavelet
 
 # The picture is multiplied by this on the way in and divided on the way out. The weights could absorb it, but a dark
@@ -28,19 +32,33 @@ class GLMA(nn.Module):
         self.checkpoint_activations = False
         self.wavelet = build_wavelet(config.wavelet)
         self.stem = Conv(3, config.channels)
-        self.down = nn.ModuleList(Down(config, level) for level in levels)
-        self.up = nn.ModuleList(Up(config, level) for level in levels)
+        self.down = nn.ModuleList(Down(config, depth) for depth in levels)
+        self.up = nn.ModuleList(Up(config, depth) for depth in levels)
         self.head = Conv(config.channels, 3)
         self._start_near_identity()
+        if config.level_input:
+            self.dark_mean = WholeImageMean()
+            self.gain_features = nn.Parameter(0.1 * torch.randn(config.channels))  # the gain tells of the noise
 
-    def forward(self, dark: Tensor) -> Tensor:
+    @property
+    def takes_frame_mean(self) -> bool:
+        return self.config.level_input
+
+    def forward(self, dark: Tensor, frame_mean: Tensor | None = None) -> Tensor:
+        """For a crop, `frame_mean` is the mean luma of the photo that it was cut from."""
         # On a CPU the fused kernels are float32, and autocast would set them aside.
         with torch.autocast("cpu", enabled=False):
-            return pad_run_crop(self._enhance, dark.to(self.stem.weight.dtype), self.size_multiple)
+            enhance = partial(self._enhance, frame_mean=frame_mean)
+            return pad_run_crop(enhance, dark.to(self.stem.weight.dtype), self.size_multiple)
 
-    def _enhance(self, dark: Tensor) -> Tensor:
-        picture = dark * FEATURE_SCALE
+    def _enhance(self, dark: Tensor, frame_mean: Tensor | None) -> Tensor:
+        if self.config.level_input:
+            log_gain = levelling_gain(self.dark_mean(mean_luma(dark)) if frame_mean is None else frame_mean)
+            dark = level(dark, log_gain)
+        picture = dark * (1 if self.config.level_input else FEATURE_SCALE)
         low = self.stem(picture.permute(0, 2, 3, 1).contiguous())
+        if self.config.level_input:
+            low += log_gain[:, None, None, None] * self.gain_features
         highs = []
         for down in self.down:
             picture = functional.pixel_unshuffle(picture, 2)
@@ -73,7 +91,7 @@ class GLMA(nn.Module):
             down.fuse_bands.weight += packing
             down.fuse_bands.bias.normal_(std=0.1)
             up.split_bands.weight[..., 1, 1] += packing.T
-            up.split_bands.bias -= up.split_bands.weight.sum((2, 3)) @ down.fuse_bands.bias
+            up.split_bands.bias.sub_(up.split_bands.weight.sum((2, 3)) @ down.fuse_bands.bias)
 
 
 class Blocks(nn.Module):

@@ -3,6 +3,7 @@
 So a finished job is found again, tables share what they have in common, and a changed job starts afresh.
 """
 
+import copy
 import hashlib
 import json
 import os
@@ -99,6 +100,7 @@ class Planner:
     def __init__(self, request: Request) -> None:
         self.request, self.inputs = request, Inputs(request.data)
         self.works: dict[str, Work] = {}
+        self._composed: dict[tuple[str, ...], DictConfig] = {}
         self._overrides = [quote_path(override, sweeping=False) for override in request.overrides]
         self._set_by_user = {key.lstrip("+~"): value for key, _, value in (o.partition("=") for o in self._overrides)}
         for key in self._set_by_user.keys() & _RESERVED.keys():
@@ -114,38 +116,44 @@ class Planner:
 
     def _row(self, table: TableSpec, row: RowSpec) -> RowPlan:
         plan, title = RowPlan(row), f"{table.name}, {row.name}"
-        config = self._compose(row.overrides, "synthetic")
+        name = self._set_by_user.get("data") or (row.data if self.request.data else "synthetic")
+        config = self._config(row.overrides, name)
         if table.costs:
             timed = any(COSTS[column].is_time for column in table.costs)
             plan.profile = self._profile(title, table, row, config, timed=timed)
-            paper = _compose([*row.overrides, "budget=paper"])
+            paper = self._compose(*row.overrides, f"data={name}", "budget=paper")
             plan.paper_profile = self._profile(f"{title}, paper size", table, row, paper, timed=False)
         if not table.scores:
             plan.is_benchmark = True
             return plan
         try:
-            name = self._set_by_user.get("data") or (row.data if self.request.data else "synthetic")
-            source = self.inputs.dataset(name)
+            source = self.inputs.dataset(config.data.name)
             test = self.inputs.unpaired(row.test_folder) if row.test_folder and self.request.data else source
         except UserError as error:
             plan.no_data = str(error)
             return plan
         plan.is_benchmark = source.is_benchmark and name == row.data and not config.data.limit
         recipe = row.weights_of or row.overrides
-        trained = self._compose(recipe, source.name)
+        trained = self._config(recipe, name)
         for seed in self.request.seeds:
             training = self._train(f"{title}, seed {seed}", table, recipe, trained, source, seed)
             for exposure in table.exposures:
                 plan.scores[exposure, seed] = self._eval(title, table, training, config, test, exposure)
         return plan
 
-    def _compose(self, overrides: Sequence[str], data: str) -> DictConfig:
-        return _compose([*overrides, f"data={data}", f"budget={self.request.budget}", *self._overrides])
+    def _config(self, overrides: Sequence[str], data: str) -> DictConfig:
+        return self._compose(*overrides, f"data={data}", f"budget={self.request.budget}", *self._overrides)
+
+    def _compose(self, *overrides: str) -> DictConfig:
+        if overrides not in self._composed:  # Hydra takes a tenth of a second for each
+            self._composed[overrides] = compose("train", list(overrides))
+            OmegaConf.resolve(self._composed[overrides])
+        return self._composed[overrides]
 
     def _train(
         self, title: str, table: TableSpec, recipe: list[str], base: DictConfig, source: Source, seed: int
     ) -> Work:
-        config = base.copy()
+        config = copy.deepcopy(base)
         config.seed, config.resume, config.data.root = seed, True, _text(source.root)
         settings = {key: value for key, value in _flat(config).items() if not is_free(key)}
         files = [source.digest, digest_at(config.init_weights), digest_at(config.data.extra_photos_dir)]
@@ -203,12 +211,6 @@ class Planner:
             job = Job(folder, name, f"{table.name}-{self.request.budget}", (f"budget={self.request.budget}",))
             self.works[key] = Work(kind, title, config, job)
         return self.works[key]
-
-
-def _compose(overrides: list[str]) -> DictConfig:
-    config = compose("train", overrides)
-    OmegaConf.resolve(config)
-    return config
 
 
 def _plain(node: DictConfig) -> Any:

@@ -33,7 +33,8 @@ class Session:
 
     def announce(self) -> None:
         request, total = self.request, len(self.planner.works)
-        print(f"Tables: {', '.join(table.name for table, _ in self.tables)} ({len(self.rows)} rows)")
+        names = ", ".join(table.name for table, _ in self.tables)
+        print(f"Tables: {names} ({len(self.rows)} row{'s' * (len(self.rows) > 1)})")
         for source in self.planner.inputs.sources.values():
             print(f"Data:   {source.description}")
         for reason in dict.fromkeys(row.no_data for row in self.rows if row.no_data):

@@ -8,7 +8,7 @@ from lliediff import models
 from lliediff.diffusion import Sampler
 from lliediff.errors import UserError
 from lliediff.inference.run import run_network
-from lliediff.models.eca_diff import Context, levelling
+from lliediff.models.eca_diff import Context, correction
 from lliediff.models.eca_diff.layers import Attention, GroupNorm
 
 DARK = 0.2 * torch.rand(2, 3, 40, 56, generator=torch.Generator().manual_seed(0))
@@ -102,21 +102,14 @@ def test_the_pyramid_starts_as_bilinear_scaling(tiny):
     torch.testing.assert_close(tiny().ecae.pyramid(latent)[8], expected)
 
 
-def test_levelling_reaches_the_exposure_and_never_darkens_blind():
-    values = torch.tensor([0.0, 0.05, 0.7, 1.0]).expand(3, 3, 1, 4)
-    levelled = levelling.level(values, torch.tensor([0.05, 0.05, 0.7]), torch.tensor([0.6, torch.nan, torch.nan]))
-    torch.testing.assert_close(levelled[:2, 0, 0, [0, 1, 3]], torch.tensor([[0, 0.6, 1], [0, 0.45, 1]]))
-    torch.testing.assert_close(levelled[2], values[2])
-
-
 def test_removing_all_bands_leaves_a_blur():
     from scipy.ndimage import convolve1d
 
     expected = DARK.numpy()
     for taps in [0.25, 0.5, 0.25], [0.25, 0, 0.5, 0, 0.25]:
         expected = convolve1d(convolve1d(expected, taps, axis=2, mode="nearest"), taps, axis=3, mode="nearest")
-    outputs = torch.tensor([0, 0, 0] + [0.5] * levelling.BANDS)[None, :, None, None]
-    torch.testing.assert_close(levelling.correct(DARK, levelling.detail_bands(DARK), outputs), torch.tensor(expected))
+    outputs = torch.tensor([0, 0, 0] + [0.5] * correction.BANDS)[None, :, None, None]
+    torch.testing.assert_close(correction.correct(DARK, correction.detail_bands(DARK), outputs), torch.tensor(expected))
 
 
 @pytest.mark.parametrize(("fusion", "millions"), [("add", 26.24), ("concat", 26.49), ("bi_ca", 27.52)])
@@ -136,7 +129,7 @@ def test_group_norm_is_torchs_in_both_modes():
 def test_attention_is_torchs():
     ours, theirs = Attention(12, 3), torch.nn.MultiheadAttention(12, 3, batch_first=True)
     theirs.in_proj_weight.data = torch.cat([ours.query.weight, ours.key_value.weight])
-    theirs.in_proj_bias.data = torch.cat([ours.query.bias, ours.key_value.bias])
+    theirs.in_proj_bias.data = torch.cat([ours.query.bias, torch.zeros(ours.key_value.out_features)])
     theirs.out_proj.load_state_dict(ours.out.state_dict())
     queries, sources = torch.randn(2, 5, 12), torch.randn(2, 7, 12)
     torch.testing.assert_close(ours(queries, sources), theirs(queries, sources, sources)[0])

@@ -1,20 +1,10 @@
-"""The head start of a network with `level_input`: it corrects a levelled copy of the photo, and doesn't paint one."""
+"""What a network with `level_input` predicts: corrections to a levelled copy of the photo, not a new picture."""
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-BLIND_LEVEL = 0.45  # where a photo's mean is put when no exposure is given; a brighter photo stays as it is
-DARKEST_MEAN = 1 / 255
 BANDS = 4
-
-
-def level(dark: Tensor, mean: Tensor, exposure: Tensor) -> Tensor:
-    """Apply a tone curve that takes the value `mean` to `exposure`, and leaves black and white in place."""
-    wanted = torch.where(exposure.isnan(), mean.clamp(min=BLIND_LEVEL), exposure)
-    gain = (wanted.float().logit(DARKEST_MEAN) - mean.float().logit(DARKEST_MEAN)).exp()[:, None, None, None]
-    values = dark.clamp(0, 1)
-    return (gain * values / (1 + (gain - 1) * values)).to(dark.dtype)
 
 
 def detail_bands(images: Tensor) -> list[Tensor]:
