@@ -10,4 +10,4 @@ trainer:
   max_steps: 1500
 
 validation:
-  count: 3
+  count: 2

@@ -11,11 +11,12 @@ model:
 
 data:
   crop_size: [64]
-  zoom_out: 0.6
+  zoom_out: 0.4
+  mosaic: 0.5
 
 optimizer:
   name: muon
-  lr: 3e-3
+  lr: 7e-3
   warmup: 0.05
   betas: [0.9, 0.99]
 

@@ -6,17 +6,32 @@ defaults:
   - override /budget: small
 
 loss:
+  noise: 0.5
+  detail: 0.7
   lacl: 0.02
   ssim: 0.3
 
 data:
-  well_lit: 0.04
+  zoom_out: 0.15
+  mosaic: 0.4
+  well_lit: 0.08
+  synthetic: 0.12
+  relit: 0.05
+  camera:
+    stops: [2.0, 7.0]
+    photons: [2000.0, 100000.0]
+    uneven_light: 0.45
+    lamps: 0.4
+    jpeg: 0.4
+
+optimizer:
+  lr: 3e-3
 
 trainer:
-  max_steps: 4000
+  max_steps: 6000
 
 validation:
-  count: 4
+  count: 6
 
 sampler:
   steps: 1

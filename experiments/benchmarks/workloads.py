@@ -62,6 +62,8 @@ def eca_diff(
 ) -> Work:
     """One call of the paper-size denoiser, or with `steps`, one whole photo. `plain` is eager PyTorch's default."""
     from lliediff.diffusion import Sampler
+    from lliediff.models.eca_diff.layers import NormAndSilu
+    from lliediff.ops import fused
 
     network = models.build("eca_diff", vae_source=None, prediction="clean" if steps else "noise").train(train)
     dark = prepare(network, torch.rand(size[0], 3, *size[1:]) / 5, device, channels_last=not plain)
@@ -69,6 +71,9 @@ def eca_diff(
         for module in network.modules():
             if isinstance(module, torch.nn.Conv2d):
                 module.forward = partial(torch.nn.Conv2d.forward, module)
+            elif isinstance(module, NormAndSilu):
+                module.train()  # for PyTorch's own group norm
+        fused.kernels_take = lambda *_: False
         network.unet.stem.register_forward_hook(lambda _, __, features: features.contiguous())
     if compiled:
         network.unet.compile()

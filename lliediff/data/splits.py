@@ -129,8 +129,8 @@ class Splits:
         for name, share in shares.items():
             if share and len(set(scenes)) < 2:
                 raise UserError(
-                    f"{settings.root} has too few different scenes to hold some out for {name}; "
-                    f"add images, or set data.{name}_fraction=0"
+                    f"{settings.root or settings.name} has too few different scenes to hold some out for {name}; "
+                    f"{'raise data.limit' if settings.limit else 'add images'}, or set data.{name}_fraction=0"
                 )
             held = hold_out_scenes(scenes, share, settings.split_seed) if share else set()
             splits[name] = [pair for index, pair in enumerate(pairs) if index in held]

@@ -15,6 +15,11 @@ def is_diffusion(network: nn.Module) -> bool:
     return getattr(network, "is_diffusion", False)
 
 
+def takes_frame_mean(network: nn.Module) -> bool:
+    """Whether a single-pass network wants to be told the mean luma of the photo that a crop or tile is from."""
+    return getattr(network, "takes_frame_mean", False)
+
+
 def size_multiple(network: nn.Module) -> int:
     return getattr(network, "size_multiple", 1)
 
@@ -29,12 +34,12 @@ def run_network(
     seed: int = 0,
     **conditions: Any,
 ) -> Tensor:
-    """Enhance (B, 3, H, W) images in [0, 1]. Only a diffusion network reads the keywords."""
-    conditions |= {"sampler": sampler, "exposure": exposure, "seed": seed}
-    run = partial(network, **conditions) if is_diffusion(network) else network
+    """Enhance (B, 3, H, W) images in [0, 1]. Only a diffusion network reads the three named keywords."""
+    if is_diffusion(network):
+        conditions |= {"sampler": sampler, "exposure": exposure, "seed": seed}
     # Lightning's mixed precision must not make validation scores differ from those of `eval`.
     with torch.autocast(dark.device.type, enabled=False):
-        bright = pad_run_crop(run, dark, size_multiple(network)).float()
+        bright = pad_run_crop(partial(network, **conditions), dark, size_multiple(network)).float()
     if not bright.sum().isfinite():
         raise UserError("the network gave values that are not finite; its weights have diverged or are damaged")
     return bright.clamp(0, 1)

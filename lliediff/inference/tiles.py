@@ -11,8 +11,8 @@ import torch
 from numpy.typing import DTypeLike
 from torch import Tensor, nn
 
-from lliediff.inference.bands import shrink
-from lliediff.inference.run import is_diffusion, run_network, size_multiple
+from lliediff.inference.bands import mean_luma_of_pixels, shrink
+from lliediff.inference.run import is_diffusion, run_network, size_multiple, takes_frame_mean
 from lliediff.inference.statistics import count_statistics, imposing, measuring
 from lliediff.ops.pixels import to_pixels, to_tensor
 
@@ -22,6 +22,7 @@ SAMPLE_SHARE = 1 / 12
 NOISE_PERIOD = 1024  # the noise repeats, so that its size doesn't depend on the picture's
 
 Region = tuple[slice, slice]
+Conditions = Callable[[Sequence[Region]], dict[str, Any]]  # the keywords for running the network on these regions
 
 
 def default_tile(network: nn.Module) -> int:
@@ -62,7 +63,7 @@ class Renderer:
                 return to_pixels(self._run(to_tensor(pixels)[None])[0], dtype), statistics
 
         with measuring(self.network, earlier, inertia) as statistics:
-            conditions = self._diffusion_conditions(pixels) if is_diffusion(self.network) else lambda regions: {}
+            conditions = self._conditions(pixels)
             used_by_context = len(statistics)
             if count_statistics(self.network) > used_by_context:
                 patches = self._sample(height, width)
@@ -106,8 +107,18 @@ class Renderer:
 
         return list(product(spread(height, tall, down), spread(width, wide, across)))
 
+    def _conditions(self, pixels: np.ndarray) -> Conditions:
+        """What the network can be told of the whole picture beforehand."""
+        network: Any = self.network
+        if is_diffusion(network):
+            return self._diffusion_conditions(pixels)
+        if not takes_frame_mean(network):
+            return lambda regions: {}
+        mean = network.dark_mean(mean_luma_of_pixels(pixels).to(self.device))
+        return lambda regions: {"frame_mean": mean.expand(len(regions))}
+
     @torch.no_grad()
-    def _diffusion_conditions(self, pixels: np.ndarray) -> Callable[[Sequence[Region]], dict[str, Any]]:
+    def _diffusion_conditions(self, pixels: np.ndarray) -> Conditions:
         """What tiles of a diffusion network share: the context of the whole picture, and one field of noise."""
         network: Any = self.network
         height, width = pixels.shape[:2]

@@ -31,7 +31,7 @@ def transform_video(
     av = import_extra("av", "video")
     try:
         with (
-            av.open(str(source.absolute()), options=_READ_OPTIONS, metadata_errors="replace") as reader,
+            av.open(str(source.absolute()), options=_READ_OPTIONS) as reader,
             atomic_path(target.absolute()) as partial,
             av.open(str(partial), "w") as writer,
         ):
@@ -46,11 +46,11 @@ class _Transcoder:
         self.stream = reader.streams.best("video")
         if self.stream is None:
             raise ValueError("it holds no video")
-        self.stream.thread_type = "AUTO"
+        self.stream.codec_context.thread_type = "AUTO"
         self.period = 1 / Fraction(self.stream.guessed_rate or self.stream.average_rate or 25)
         self.tick = self.period if writer.format.name == "avi" else self.stream.time_base  # AVI counts in frames
         # The header needs what only a decoded frame tells, and a second reader saves holding back the sound till then.
-        with av.open(str(source.absolute()), options=_READ_OPTIONS, metadata_errors="replace") as probe:
+        with av.open(str(source.absolute()), options=_READ_OPTIONS) as probe:
             first = next(probe.decode(probe.streams[self.stream.index]), None)
             if first is None:
                 raise ValueError("it holds no frames")
@@ -81,18 +81,19 @@ class _Transcoder:
             options["bf"] = "0"  # AVI can't say that frames are stored out of order
         encoder = self.writer.add_stream(codec, rate=1 / self.period, options=options)
         if codec == "libx265" and self.writer.format.name in ("mov", "mp4"):
-            encoder.codec_tag = "hvc1"  # the only tag that Apple's players accept
-        encoder.width, encoder.height = first.width, first.height
+            encoder.codec_context.codec_tag = "hvc1"  # the only tag that Apple's players accept
+        context = encoder.codec_context
+        context.width, context.height = first.width, first.height
         # Halved chroma needs even sides, and the size must not change.
-        encoder.pix_fmt = ("yuv444p" if first.width % 2 or first.height % 2 else "yuv420p") + ("10le" if deep else "")
-        encoder.time_base = encoder.codec_context.time_base = self.tick
-        encoder.thread_type = "AUTO"
+        context.pix_fmt = ("yuv444p" if first.width % 2 or first.height % 2 else "yuv420p") + ("10le" if deep else "")
+        encoder.time_base = context.time_base = self.tick
+        context.thread_type = "AUTO"
         for tag in _COLOUR_TAGS:
-            setattr(encoder.codec_context, tag, getattr(first, tag))
+            setattr(context, tag, getattr(first, tag))
         if first.format.is_rgb or first.colorspace == _RGB:
-            encoder.codec_context.colorspace = _BT709
+            context.colorspace = _BT709
         if self.stream.sample_aspect_ratio:
-            encoder.codec_context.sample_aspect_ratio = self.stream.sample_aspect_ratio
+            context.sample_aspect_ratio = self.stream.sample_aspect_ratio
         if (matrix := first.side_data.get("DISPLAYMATRIX")) is not None:
             encoder.set_display_matrix(np.frombuffer(matrix, np.int32).tolist())
         return encoder

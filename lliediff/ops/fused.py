@@ -13,6 +13,8 @@ from torch.nn import functional
 
 from lliediff.ops.cpu import ACTIVATIONS, LANES, kernels_take
 
+_WIDE = 128  # channels from which a U-Net is worth the time that Numba takes to start
+
 
 def linear(
     x: Tensor,
@@ -56,7 +58,7 @@ class WideConv2d(nn.Conv2d):
         if (
             not torch.is_grad_enabled()
             and form == ((3, 3), (1, 1), (1, 1), (1, 1), 1, "zeros")
-            and min(self.in_channels, self.out_channels) >= 128
+            and min(self.in_channels, self.out_channels) >= _WIDE
             and self.bias is not None
             and kernels_take(self.bias, self.weight, planes)
             and planes.ndim == 4
@@ -115,6 +117,29 @@ def layer_norm(x: Tensor, weight: Tensor, bias: Tensor, epsilon: float) -> Tenso
 
         return LayerNorm.apply(x, weight, bias, epsilon)
     return functional.layer_norm(x, weight.shape, weight, bias, epsilon)
+
+
+def channel_moments(x: Tensor) -> Tensor:
+    """(B, 2, C): each channel's mean and mean square over the pixels, in float32."""
+    if not torch.is_grad_enabled() and x.shape[-1] >= _WIDE and kernels_take(x):
+        from lliediff.ops.cpu import group_norm as kernels
+
+        return kernels.channel_moments(x)
+    return torch.stack([x.float().mean((1, 2)), x.float().square().mean((1, 2))], dim=1)
+
+
+def affine_silu(x: Tensor, scale: Tensor, shift: Tensor) -> Tensor:
+    """SiLU(scale · x + shift), with a (B, C) scale and shift."""
+    if (
+        not torch.is_grad_enabled()
+        and x.shape[-1] >= _WIDE
+        and kernels_take(x, scale, shift)
+        and scale.shape == shift.shape == (len(x), x.shape[-1])
+    ):
+        from lliediff.ops.cpu import group_norm as kernels
+
+        return kernels.affine_silu(x, scale, shift)
+    return functional.silu(torch.addcmul(shift[:, None, None], x, scale[:, None, None]).to(x.dtype))
 
 
 def _filter_kernel_takes(x: Tensor, weight: Tensor, bias: Tensor | None, filters: Tensor, shift: Tensor) -> bool:

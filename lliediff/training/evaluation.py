@@ -21,7 +21,7 @@ from lliediff.errors import UserError
 from lliediff.files import write_json
 from lliediff.inference.enhancer import choose_device
 from lliediff.inference.run import is_diffusion, run_network
-from lliediff.inference.weights import Weights, load_weights, resolve_weights
+from lliediff.inference.weights import Weights, load_weights, read_header, resolve_weights
 from lliediff.media.photos import write_rgb
 from lliediff.metrics.results import build_results, hash_image, hash_image_set
 from lliediff.metrics.scorer import ImageScorer
@@ -133,6 +133,25 @@ def _sources(pair: Pair, folder: Path) -> dict[str, str | None]:
     return sources
 
 
+def _open_weights(config: DictConfig, job: Job) -> tuple[Path | None, Weights]:
+    """A file that describes its network is believed: a config can fit its tensors and still compute something else."""
+    names_code = bool(config.model) and "_target_" in config.model
+    if config.model and config.weights is None:
+        network = build_network(config) if names_code else None
+        if network is None or next(network.parameters(), None) is not None:
+            raise UserError("this model needs weights=FILE")
+        return None, Weights(network.eval(), {}, "")
+    path = resolve_weights(config.weights and str(config.weights)).resolve()
+    stored = (read_header(path) or {}).get("network")
+    if stored is None:
+        return path, load_weights(path, build_network(config) if names_code else None)
+    if names_code and config.model.get("name") != stored:
+        raise UserError(f"{path} holds {stored}, which is not the model that was asked for")
+    if typed := [override for override in job.overrides if override.lstrip("+~").startswith("model.")]:
+        raise UserError(f"{path} holds its network's settings, so {typed[0]} can't apply")
+    return path, load_weights(path)
+
+
 def evaluate(config: DictConfig, job: Job) -> None:
     """The task of `lliediff eval`."""
     folder = RunFolder(job.folder)
@@ -141,14 +160,7 @@ def evaluate(config: DictConfig, job: Job) -> None:
     splits = Splits(build_data_settings(config), for_training=split == "validation")
     if split == "auto":
         split = "test" if splits.has_test_split or splits.synthetic else "all"
-    network = build_network(config) if config.model else None
-    if network is not None and config.weights is None:
-        if next(network.parameters(), None) is not None:
-            raise UserError("this model needs weights=FILE")
-        path, weights = None, Weights(network.eval(), {}, "")
-    else:
-        path = resolve_weights(config.weights and str(config.weights)).resolve()
-        weights = load_weights(path, network)
+    path, weights = _open_weights(config, job)
     pairs = splits.everything if split == "all" else getattr(splits, split)
     if not pairs:
         raise UserError(f"the {split} split is empty; see data.{split}_fraction")

@@ -19,12 +19,22 @@ def orthogonalise(matrices: Tensor) -> Tensor:
     """Bring the singular values of a batch of matrices close to 1."""
     if matrices.shape[1] > matrices.shape[2]:
         return orthogonalise(matrices.mT).mT
-    a, b, c = _NEWTON_SCHULZ
     matrices = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
-    for _ in range(5):
-        gram = matrices @ matrices.mT
-        matrices = torch.baddbmm(matrices, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), matrices, beta=a)
-    return matrices
+    # Each step multiplies by a polynomial of the Gram matrix, so the wide matrices are needed only first and last.
+    gram = matrices @ matrices.mT
+    product = factor = _polynomial(gram)
+    for _ in range(4):
+        gram = factor @ gram @ factor
+        factor = _polynomial(gram)
+        product = factor @ product
+    return product @ matrices
+
+
+def _polynomial(gram: Tensor) -> Tensor:
+    a, b, c = _NEWTON_SCHULZ
+    result = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)
+    result.diagonal(dim1=1, dim2=2).add_(a)
+    return result
 
 
 def _mixes_channels(parameter: Tensor) -> bool:

@@ -15,7 +15,7 @@ def write_clip(path, size=(64, 48), pix_fmt="yuv420p", times=UNEVEN_TIMES, space
     webm = path.suffix == ".webm"
     with av.open(str(path), "w", options=options) as file:
         video = file.add_stream("libvpx-vp9" if webm else "libx264", rate=25, options={"crf": "8", "bf": "0"})
-        (video.width, video.height), video.pix_fmt = size, pix_fmt
+        (video.cctx.width, video.cctx.height), video.cctx.pix_fmt = size, pix_fmt
         video.time_base = video.codec_context.time_base = Fraction(1, 1000)
         video.codec_context.colorspace, video.codec_context.color_range = space, 1 + full_range
         video.set_display_rotation(90)
@@ -67,6 +67,14 @@ def test_only_the_pixels_change(tmp_path, name, options):
     assert after[0].rotation == 90 and after[0].format.name == before[0].format.name
     colours = [frames[3].to_ndarray(format="rgb24")[30, 30].astype(int) for frames in (before, after)]
     assert np.abs(colours[0] - colours[1]).max() <= 3
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".mkv"])
+def test_a_tag_that_is_not_utf8_does_not_lose_the_video(tmp_path, suffix):
+    source, target = write_clip(tmp_path / f"a{suffix}"), tmp_path / f"b{suffix}"
+    source.write_bytes(source.read_bytes().replace(b"Night", b"N\xe4cht"))
+    transform_video(source, target, lambda rgb, seconds: rgb)
+    assert len(contents(target)[0]) == len(UNEVEN_TIMES)
 
 
 @pytest.mark.parametrize("suffix", [".avi", ".mts", ".m4v", ".3gp"])

@@ -112,7 +112,7 @@ def test_checkpointing_and_cpu_autocast_change_nothing():
 def test_the_plain_path_trains_under_autocast_as_on_a_gpu():
     network, dark = small(), torch.rand(1, 3, 16, 16) / 4
     with torch.autocast("cpu", dtype=torch.bfloat16):
-        output = network._enhance(dark, None)
+        output = network._enhance(dark)
     output.mean().backward()
     torch.testing.assert_close(output, network(dark), rtol=0, atol=0.02)
     assert all(parameter.grad.isfinite().all() for parameter in network.parameters())

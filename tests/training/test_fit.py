@@ -33,6 +33,15 @@ def test_a_run_leaves_weights_that_eval_scores_alike(run_train, run_eval, tmp_pa
         assert scores["psnr"] == pytest.approx(peak_signal_noise_ratio(reference, output))
 
 
+def test_eval_believes_the_weights_file_over_the_config(run_train, run_eval, tmp_path):
+    quick = ["model=glma", "budget=smoke", "logger=csv", "data.limit=4"]
+    run = run_train(tmp_path / "run", *quick, "trainer.max_steps=1", "model.parallel_lfe=true")
+    assert results(run_eval(tmp_path / "same", *quick, f"weights={run}"))["mean"] == results(run)["mean"]
+    for wrong, message in ("model.parallel_lfe=false", "can't apply"), ("model=eca_diff", "holds glma"):
+        with pytest.raises(UserError, match=message):
+            run_eval(tmp_path / "wrong", *quick, f"weights={run}", wrong)
+
+
 def test_glma_trains_in_bf16(run_train, weights_of, tmp_path):
     overrides = ["budget=smoke", "logger=csv", "trainer.max_steps=2", "test=false"]
     full, mixed = (

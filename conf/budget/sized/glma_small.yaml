@@ -4,8 +4,13 @@ model:
   heads: 4
   lfm_blocks: [1, 1, 2]
 
+data:
+  zoom_out: 0.25
+  mosaic: 0.6
+
 optimizer:
-  lr: 2e-3
+  name: muon
+  lr: 7e-3
   warmup: 0.05
   betas: [0.9, 0.99]
 

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from lliediff.errors import UserError
 from lliediff.models.eca_diff.config import CONTEXT_CHANNELS
 from lliediff.models.eca_diff.htc import latent_conv
+from lliediff.ops.fused import WideConv2d
 
 LATENT_SCALE = 0.18215  # brings this VAE's latents to unit variance
 
@@ -23,6 +24,9 @@ class VaeEncoder(nn.Module):
             down_block_types=("DownEncoderBlock2D",) * 4,
             block_out_channels=(128, 256, 512, 512),
         )
+        for name, layer in list(self.encoder.named_modules()):
+            if isinstance(layer, nn.Conv2d) and (layer.kernel_size, layer.stride) == ((3, 3), (1, 1)):
+                self.encoder.set_submodule(name, WideConv2d(layer.in_channels, layer.out_channels, 3, padding=1))
         self.quant_conv = nn.Conv2d(2 * self.channels, 2 * self.channels, 1)
 
     def load_pretrained(self, source: str) -> None:
@@ -44,7 +48,8 @@ class VaeEncoder(nn.Module):
             raise UserError(f"{folder} lacks {len(missing)} of the VAE encoder's tensors, such as {missing[0]}")
 
     def forward(self, images: Tensor) -> Tensor:
-        mean, _ = self.quant_conv(self.encoder(images[:, :3])).chunk(2, dim=1)  # it reads the dark photo alone
+        dark = images[:, :3].contiguous(memory_format=torch.channels_last)  # without a levelled copy
+        mean, _ = self.quant_conv(self.encoder(dark)).chunk(2, dim=1)
         return LATENT_SCALE * mean
 
 

@@ -6,6 +6,7 @@ from torch.nn import functional
 
 from lliediff.models.eca_diff.config import CONTEXT_CHANNELS, EcaDiffConfig
 from lliediff.models.eca_diff.layers import Attention, group_norm, to_map, to_tokens
+from lliediff.ops.fused import WideConv2d
 
 TOKEN_GRID = 16
 
@@ -16,7 +17,7 @@ class TimeModulatedFusion(nn.Module):
     def __init__(self, channels: int, time_channels: int, kernel: int) -> None:
         super().__init__()
         self.film = nn.Linear(time_channels, 2 * CONTEXT_CHANNELS)
-        self.project = nn.Conv2d(channels + CONTEXT_CHANNELS, channels, kernel, padding=kernel // 2)
+        self.project = WideConv2d(channels + CONTEXT_CHANNELS, channels, kernel, padding=kernel // 2)
         # It has no residual path, and up to 22 stand in a row: so the features start by passing unchanged.
         nn.init.dirac_(self.project.weight[:, :channels])
 

@@ -5,6 +5,7 @@ from einops import rearrange
 from torch import Tensor, nn
 from torch.nn import functional
 
+from lliediff.ops import fused
 from lliediff.ops.statistics import WholeImageMean
 
 
@@ -18,14 +19,41 @@ class GroupNorm(nn.GroupNorm):
     def forward(self, features: Tensor) -> Tensor:
         if self.training:
             return super().forward(features)
-        per_channel = torch.stack(
-            [features.float().mean(dim=(2, 3)), features.float().square().mean(dim=(2, 3))], dim=1
-        )
+        scale, shift = self.as_affine(features, features.new_zeros(features.shape[:2]))
+        return torch.addcmul(shift[..., None, None], features, scale[..., None, None]).to(features.dtype)
+
+    def as_affine(self, features: Tensor, offset: Tensor) -> tuple[Tensor, Tensor]:
+        """The (B, C) scale and shift that take `features` to the norm of `features + offset`."""
+        mean, mean_square = fused.channel_moments(features.permute(0, 2, 3, 1)).unbind(dim=1)
+        per_channel = torch.stack([mean + offset, mean_square + offset * (2 * mean + offset)], dim=1)
         per_group = self.moments(per_channel.unflatten(2, (self.num_groups, -1)).mean(dim=3))
         mean, mean_square = per_group.repeat_interleave(self.num_channels // self.num_groups, dim=2).unbind(dim=1)
         scale = self.weight * ((mean_square - mean.square()).clamp(min=0) + self.eps).rsqrt()
-        shift = self.bias - mean * scale
-        return torch.addcmul(shift[..., None, None], features, scale[..., None, None]).to(features.dtype)
+        return scale, self.bias + (offset - mean) * scale
+
+
+class NormAndSilu(nn.Module):
+    """SiLU(norm(features + offset) · (1 + scale) + shift). `modulation` holds the scale, then the shift."""
+
+    def __init__(self, groups: int, channels: int) -> None:
+        super().__init__()
+        self.norm = GroupNorm(groups, channels) if groups else None
+
+    def forward(self, features: Tensor, offset: Tensor | None = None, modulation: Tensor | None = None) -> Tensor:
+        if self.norm is not None and self.training:
+            features, offset = self.norm(features if offset is None else features + offset[..., None, None]), None
+        inferring_norm = None if self.training else self.norm
+        if offset is None and modulation is None and inferring_norm is None:
+            return functional.silu(features)
+        # All the rest is one scale and shift for each channel, so the pixels are visited once.
+        shift = features.new_zeros(features.shape[:2]) if offset is None else offset
+        scale = torch.ones_like(shift)
+        if inferring_norm is not None:
+            scale, shift = inferring_norm.as_affine(features, shift.float())
+        if modulation is not None:
+            gain, bias = modulation.chunk(2, dim=1)
+            scale, shift = scale * (1 + gain), shift * (1 + gain) + bias
+        return fused.affine_silu(features.permute(0, 2, 3, 1), scale, shift).permute(0, 3, 1, 2)
 
 
 def group_norm(groups: int, channels: int) -> nn.Module:

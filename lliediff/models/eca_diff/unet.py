@@ -10,7 +10,8 @@ from torch.utils.checkpoint import checkpoint
 
 from lliediff.models.eca_diff.config import EcaDiffConfig
 from lliediff.models.eca_diff.fusion import build_fusion
-from lliediff.models.eca_diff.layers import Attention, group_norm, to_map, to_tokens
+from lliediff.models.eca_diff.layers import Attention, NormAndSilu, group_norm, to_map, to_tokens
+from lliediff.ops.fused import WideConv2d
 
 TIME_WIDTH = 4  # of the time embedding, as a multiple of the base width
 
@@ -32,20 +33,18 @@ class Block(nn.Module):
         channels = config.channels * config.multipliers[level]
         time_channels = TIME_WIDTH * config.channels
         self.stride = config.patch * 2**level
-        self.first = nn.Sequential(group_norm(config.norm_groups, inputs), nn.SiLU(), _conv(inputs, channels))
+        self.first = nn.Sequential(NormAndSilu(config.norm_groups, inputs), _conv(inputs, channels))
         self.time = nn.Linear(time_channels, channels)
-        self.norm = group_norm(config.norm_groups, channels)
+        self.activate = NormAndSilu(config.norm_groups, channels)
         self.exposure = nn.Linear(config.channels, 2 * channels) if config.exposure_input else None
-        self.second = nn.Sequential(nn.SiLU(), nn.Dropout(config.dropout), _conv(channels, channels))
+        self.second = nn.Sequential(nn.Dropout(config.dropout), _conv(channels, channels))
         self.shortcut = nn.Conv2d(inputs, channels, 1) if inputs != channels else nn.Identity()
         self.attention = SelfAttention(channels, config.norm_groups) if attends else nn.Identity()
         self.fusion = build_fusion(config, channels, time_channels) if fuses else None
 
     def forward(self, features: Tensor, guidance: Guidance) -> Tensor:
-        hidden = self.norm(self.first(features) + self.time(guidance.time)[..., None, None])
-        if self.exposure is not None:
-            scale, shift = self.exposure(guidance.exposure)[..., None, None].chunk(2, dim=1)
-            hidden = torch.addcmul(shift, hidden, 1 + scale)
+        modulation = None if self.exposure is None else self.exposure(guidance.exposure)
+        hidden = self.activate(self.first(features), self.time(guidance.time), modulation)
         features = self.attention(self.shortcut(features) + self.second(hidden))
         if self.fusion is None:
             return features
@@ -95,9 +94,7 @@ class UNet(nn.Module):
             if level > 0:
                 self.up.append(_conv(width, width))
 
-        self.head = nn.Sequential(
-            group_norm(config.norm_groups, width), nn.SiLU(), _conv(width, outputs * config.patch**2)
-        )
+        self.head = nn.Sequential(NormAndSilu(config.norm_groups, width), _conv(width, outputs * config.patch**2))
 
     def forward(self, images: Tensor, timesteps: Tensor, exposure: Tensor, context: dict[int, Tensor]) -> Tensor:
         time = self.time(sinusoids(timesteps, self.config.channels).to(images.dtype))
@@ -141,4 +138,4 @@ def _embedding(inputs: int, channels: int) -> nn.Module:
 
 
 def _conv(inputs: int, outputs: int, stride: int = 1) -> nn.Conv2d:
-    return nn.Conv2d(inputs, outputs, 3, stride, padding=1)
+    return WideConv2d(inputs, outputs, 3, stride, padding=1)

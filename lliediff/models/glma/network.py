@@ -51,7 +51,7 @@ class GLMA(nn.Module):
             enhance = partial(self._enhance, frame_mean=frame_mean)
             return pad_run_crop(enhance, dark.to(self.stem.weight.dtype), self.size_multiple)
 
-    def _enhance(self, dark: Tensor, frame_mean: Tensor | None) -> Tensor:
+    def _enhance(self, dark: Tensor, frame_mean: Tensor | None = None) -> Tensor:
         if self.config.level_input:
             log_gain = levelling_gain(self.dark_mean(mean_luma(dark)) if frame_mean is None else frame_mean)
             dark = level(dark, log_gain)

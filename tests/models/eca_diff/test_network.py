@@ -9,7 +9,7 @@ from lliediff.diffusion import Sampler
 from lliediff.errors import UserError
 from lliediff.inference.run import run_network
 from lliediff.models.eca_diff import Context, correction
-from lliediff.models.eca_diff.layers import Attention, GroupNorm
+from lliediff.models.eca_diff.layers import Attention, GroupNorm, NormAndSilu
 
 DARK = 0.2 * torch.rand(2, 3, 40, 56, generator=torch.Generator().manual_seed(0))
 LEVELLED = {"level_input": True, "patch": 2, "norm_groups": 0}
@@ -124,6 +124,36 @@ def test_group_norm_is_torchs_in_both_modes():
     for parameter in norm.parameters():
         torch.nn.init.normal_(parameter)
     torch.testing.assert_close(norm.eval()(features), norm.train()(features), atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("training", [False, True])
+@pytest.mark.parametrize(("groups", "channels"), [(0, 12), (4, 12), (0, 128), (32, 128)])
+def test_norm_and_silu_is_the_chain_of_plain_layers(groups, channels, training):
+    torch.manual_seed(0)
+    layer, features = NormAndSilu(groups, channels).train(training), 1 + 2 * torch.randn(2, channels, 19, 7)
+    offset, scale, shift = torch.randn(3, 2, channels)
+    for parameter in layer.parameters():
+        torch.nn.init.normal_(parameter)
+
+    def norm(planes):
+        return functional.group_norm(planes, groups, *layer.parameters()) if groups else planes
+
+    expected = norm(features + offset[..., None, None]) * (1 + scale[..., None, None]) + shift[..., None, None]
+    with torch.no_grad():
+        found = layer(features, offset, torch.cat([scale, shift], dim=1))
+        torch.testing.assert_close(found, functional.silu(expected), atol=1e-4, rtol=0)
+        torch.testing.assert_close(layer(features), functional.silu(norm(features)), atol=1e-4, rtol=0)
+
+
+def test_the_cpu_kernels_change_a_wide_network_by_rounding_alone():
+    torch.manual_seed(0)
+    network = models.build("eca_diff", multipliers=(1, 1), blocks=1, encoder="light", lcn_multipliers=()).eval()
+    timesteps = torch.tensor([999, 3])
+    plain = network.predict(DARK, timesteps, condition := network.condition(DARK, None, network.encode(DARK)))
+    with torch.no_grad():
+        fast = network.predict(DARK, timesteps, condition)
+    torch.testing.assert_close(fast, plain, atol=1e-4, rtol=0)
+    assert not torch.equal(fast, plain)
 
 
 def test_attention_is_torchs():
