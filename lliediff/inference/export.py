@@ -78,14 +78,22 @@ def _convert(network: nn.Module) -> onnx.ModelProto:
         )
     model = program.model_proto
     del model.graph.value_info[:]  # shapes in the tracer's own symbols; runtimes infer theirs
-    del model.graph.metadata_props[:]
-    for node in model.graph.node:
-        del node.metadata_props[:]  # stack traces, with this machine's paths
+    _drop_notes(model)
     for port in *model.graph.input, *model.graph.output:
         port.CopyFrom(
             onnx.helper.make_tensor_value_info(port.name, onnx.TensorProto.FLOAT, ["batch", 3, "height", "width"])
         )
     return model
+
+
+def _drop_notes(message: Any) -> None:
+    """The exporter's notes, at any depth, hold stack traces with the user's paths."""
+    for field, value in message.ListFields():
+        if field.name in ("metadata_props", "doc_string"):
+            message.ClearField(field.name)
+        elif field.message_type is not None:
+            for part in [value] if hasattr(value, "ListFields") else value:
+                _drop_notes(part)
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from lliediff.ops.pixels import to_tensor
 def tiny_glma(seed):
     torch.manual_seed(seed)
     network = models.build(
-        "glma", channels=16, heads=2, lfm_blocks=(1, 0), hfg_blocks=(0, 1), ffn_expansion=1, states=4
+        "glma", channels=16, heads=2, lfm_blocks=(1, 0), hfg_blocks=(0, 1), ffn_expansion=1, states=4, level_input=True
     )
     with torch.no_grad():  # a fresh GLMA is nearly the identity, which any export would match
         for parameter in network.parameters():

@@ -168,5 +168,6 @@ def test_every_variant_of_glma_takes_a_step(tmp_path, row):
     quick = ["budget=smoke", "trainer.max_steps=1", "logger=csv", "test=false", "data.validation_fraction=0"]
     train.main([f"experiment=glma_table4/{row}", *quick, f"output_dir={tmp_path}"])
     model = yaml.safe_load((tmp_path / "config.yaml").read_text())["model"]
-    assert [key for key, value in model.items() if value is False] == [row.replace("no_", "use_")] * (row != "full")
+    removed = [key for key, value in model.items() if key.startswith("use_") and not value]
+    assert removed == [row.replace("no_", "use_")] * (row != "full")
     assert (tmp_path / "weights.safetensors").is_file()

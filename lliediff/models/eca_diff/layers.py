@@ -74,6 +74,7 @@ class Attention(nn.Module):
     def forward(self, queries: Tensor, sources: Tensor) -> Tensor:
         query = rearrange(self.query(queries), "b n (h c) -> b h n c", h=self.heads)
         key, value = rearrange(self.key_value(sources), "b n (two h c) -> two b h n c", two=2, h=self.heads)
+        key = key - key.mean(dim=2, keepdim=True)  # changes nothing but the rounding, when tokens are nearly alike
         return self.out(rearrange(functional.scaled_dot_product_attention(query, key, value), "b h n c -> b n (h c)"))
 
 
