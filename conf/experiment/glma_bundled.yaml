@@ -14,28 +14,29 @@ loss:
   l1: 0.5
 
 data:
+  crop_switch: [0.88]
   longest_side: 800
   zoom_out: 0.15
   mosaic: 0.65
   well_lit: 0.15
-  synthetic: 0.25
-  relit: 0.08
+  synthetic: 0.3
+  relit: 0.06
   camera:
-    stops: [2.0, 7.0]
-    photons: [2000.0, 100000.0]
-    uneven_light: 0.45
-    lamps: 0.4
+    stops: [2.5, 7.0]
+    photons: [3000.0, 100000.0]
+    uneven_light: 0.6
+    lamps: 0.3
     jpeg: 0.4
 
 optimizer:
-  lr: 4e-3
+  lr: 5e-3
   final_lr: 4e-5
   warmup: 0.01
   weight_decay: 0.02
   ema_decay: 0.998
 
 trainer:
-  max_steps: 12000
+  max_steps: 8000
 
 validation:
-  count: 6
+  count: 5

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+_SHADOW_KEPT = 0.45  # the share of uneven light, in stops, that stays in the reference
+
 
 @dataclass(frozen=True)
 class Camera:
@@ -32,8 +34,11 @@ def darken(photo: np.ndarray, camera: Camera, rng: np.random.Generator) -> tuple
     scene = to_linear(photo)
     stops = np.full((*photo.shape[:2], 1), rng.uniform(*camera.stops), np.float32)
     if rng.random() < camera.uneven_light:
-        stops *= _shadows(scene, rng)
+        stops = _uneven_stops(float(stops.max()), scene, rng)
     light = scene * 2**-stops
+    if np.ptp(stops):  # shadows are lifted, but a night stays a night
+        scene = scene * 2 ** (-_SHADOW_KEPT * (stops - stops.min()))
+        photo = to_srgb(scene)
     if rng.random() < camera.lamps:
         # A lamp is as bright in the dark shot as in the reference, which teaches a network to leave it alone.
         lamps = _lamps(photo.shape[0], photo.shape[1], rng)
@@ -54,15 +59,17 @@ def relight(dark: np.ndarray, full_gain: float, rng: np.random.Generator) -> np.
     return np.rint((dark * gain).clip(0, 1) * 255) / 255
 
 
-def _shadows(scene: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """How much of the underexposure each pixel gets, from 0 to 1: a pool of light, or a backlit scene."""
+def _uneven_stops(stops: float, scene: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Each pixel's underexposure where a part of the scene is lit: a floodlit subject, a pool of light, or the sky."""
     height, width = scene.shape[:2]
     field = cv2.resize(rng.random((3, 3), np.float32), (width, height), interpolation=cv2.INTER_CUBIC)
-    if rng.random() < 0.5:
-        brightness = cv2.GaussianBlur(scene.mean(axis=2), (0, 0), 1.0)
-        field = 0.25 * field + 1 - brightness / max(float(brightness.max()), 0.5)
-        return (field - 0.1).clip(0, 1)[..., None]
-    return (2 * field - 0.2).clip(0, 1)[..., None]
+    if rng.random() < 0.7:  # the light follows the scene's edges
+        brightness = cv2.GaussianBlur(scene.mean(axis=2), (0, 0), 0.7) ** 0.5
+        field = 0.3 * field + brightness / max(float(brightness.max()), 0.3)
+    border = float(np.quantile(field, rng.uniform(0.5, 0.95)))
+    shade = (0.5 + (border - field) / rng.uniform(0.05, 0.6)).clip(0, 1)[..., None]
+    lit = stops * rng.random() ** 3 / 2
+    return (lit + (1.3 * stops - lit) * shade).astype(np.float32)
 
 
 def _lamps(height: int, width: int, rng: np.random.Generator) -> np.ndarray:

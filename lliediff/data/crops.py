@@ -16,7 +16,7 @@ from torch.utils.data import Dataset
 
 from lliediff.data.camera import darken, relight
 from lliediff.data.settings import DataSettings
-from lliediff.data.splits import Pair, luma_of
+from lliediff.data.splits import Pair, luma_of, reading_of
 
 Window = tuple[slice | np.ndarray, ...]
 
@@ -25,6 +25,7 @@ class Batch(TypedDict):
     dark: Tensor  # (B, 3, H, W) in [0, 1]
     reference: Tensor
     dark_mean: Tensor  # (B,): the mean luma of the whole frame that the crop is from
+    dark_reading: Tensor  # (B,): what `levelling.meter` reads on that frame
     reference_mean: Tensor
     seed: Tensor  # (B,) int64: for anything random that a training step does with the sample
 
@@ -46,16 +47,17 @@ class Crops(Dataset[Batch]):
         stage = bisect.bisect_right(self.settings.crop_switch, step / self.steps)
         size = min(self.settings.crop_size[stage], self.largest_crop)
         samples = [self._sample(first + place, size) for place in range(count)]
-        darks, references, dark_means, reference_means, seeds = zip(*samples, strict=True)
+        darks, references, dark_means, dark_readings, reference_means, seeds = zip(*samples, strict=True)
         return Batch(
             dark=_stack(darks),
             reference=_stack(references),
             dark_mean=torch.tensor(dark_means, dtype=torch.float32),
+            dark_reading=torch.tensor(dark_readings, dtype=torch.float32),
             reference_mean=torch.tensor(reference_means, dtype=torch.float32),
             seed=torch.tensor(seeds),
         )
 
-    def _sample(self, position: int, size: int) -> tuple[np.ndarray, np.ndarray, float, float, int]:
+    def _sample(self, position: int, size: int) -> tuple[np.ndarray, np.ndarray, float, float, float, int]:
         settings = self.settings
         rng = np.random.default_rng([self.seed, 1, position])
         epoch, place = divmod(position, len(self.pairs))
@@ -70,21 +72,26 @@ class Crops(Dataset[Batch]):
         assert whole_reference is not None
         reference = source = _cut(whole_reference, window, size)
         source_mean = reference_mean = pair.mean_lumas[-1]
+        source_reading = pair.readings[-1]
         if kind == "well_lit":
             dark = reference
         elif kind == "synthetic" or whole_dark is None:
             dark, reference = darken(reference, settings.camera, rng)
         else:
-            source, source_mean = _cut(whole_dark, window, size), pair.mean_lumas[0]
+            source, source_mean, source_reading = _cut(whole_dark, window, size), pair.mean_lumas[0], pair.readings[0]
             dark = relight(source, reference_mean / max(source_mean, 1e-3), rng) if kind == "relit" else source
         # Only the crop was changed; the rest of the frame is taken to change by the same factor.
         dark_mean = min(1.0, source_mean * (luma_of(dark) + 1e-4) / (luma_of(source) + 1e-4))
+        dark_reading = source_reading
+        if dark is not source:
+            dark_reading = source_reading * (reading_of(dark) + 1e-12) / (reading_of(source) + 1e-12)
+            dark_reading = min(dark_reading, source_reading + reading_of(dark))  # a lamp in a black crop
 
         both = np.stack([dark, reference])
         both = both[:, :: rng.choice([1, -1]), :: rng.choice([1, -1])]
         if settings.rotate and rng.random() < 0.5:
             both = both.swapaxes(1, 2)  # with the flips, this gives all eight turns and mirror images
-        return both[0], both[1], dark_mean, reference_mean, int(rng.integers(2**62))
+        return both[0], both[1], dark_mean, dark_reading, reference_mean, int(rng.integers(2**62))
 
     def _window(self, shape: tuple[int, int], size: int, rng: np.random.Generator) -> Window:
         side, draw = min(size, *shape), rng.random()

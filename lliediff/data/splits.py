@@ -21,7 +21,8 @@ from lliediff.data.settings import DataSettings
 from lliediff.errors import UserError
 from lliediff.media.photos import find_photos, read_rgb
 from lliediff.ops.fingerprints import fingerprint
-from lliediff.ops.pixels import LUMA_WEIGHTS
+from lliediff.ops.levelling import meter
+from lliediff.ops.pixels import LUMA_WEIGHTS, to_tensor
 
 Pixels = tuple[np.ndarray | None, np.ndarray | None]
 
@@ -40,6 +41,7 @@ class Pair:
     digest: str
     fingerprints: list[str]
     mean_lumas: list[float]  # of the images that it has, the dark one first
+    readings: list[float]  # likewise, of `levelling.meter`
     files: Sample | None  # None if the pixels are not those of files
 
 
@@ -172,6 +174,10 @@ def luma_of(image: np.ndarray) -> float:
     return float(np.dot(cv2.mean(image)[:3], LUMA_WEIGHTS))
 
 
+def reading_of(image: np.ndarray) -> float:
+    return float(meter(to_tensor(image)))
+
+
 def _photos_in(folder: str) -> list[Path]:
     if not Path(folder).is_dir():
         raise UserError(f"{folder} is not a folder")
@@ -229,5 +235,6 @@ def _describe(stem: str, pixels: Pixels, read: Callable[[], Pixels] | None, samp
         digest=digest.hexdigest(),
         fingerprints=[fingerprint(image) for image in images],
         mean_lumas=[luma_of(image) / np.iinfo(image.dtype).max for image in images],
+        readings=[reading_of(image[::3, ::3]) for image in images],
         files=sample,
     )

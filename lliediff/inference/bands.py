@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 from torch import Tensor
 from torch.nn import functional
 
-from lliediff.ops.pixels import mean_luma, to_pixels, to_tensor
+from lliediff.ops.pixels import to_pixels, to_tensor
 
 _BAND_PIXELS = 2**18  # small enough to stay in the cache
 
@@ -28,9 +28,9 @@ def map_pixels(function: Callable[[Tensor], Tensor], pixels: np.ndarray, dtype: 
     return result
 
 
-def mean_luma_of_pixels(pixels: np.ndarray) -> Tensor:
-    """(H, W, 3) pixels -> (1,)."""
-    sums = [mean_luma(to_tensor(pixels[rows])[None]) * (rows.stop - rows.start) for rows in bands(pixels)]
+def mean_over_bands(mean: Callable[[Tensor], Tensor], pixels: np.ndarray) -> Tensor:
+    """Apply a function that averages over the pixels of (1, 3, h, w) floats."""
+    sums = [mean(to_tensor(pixels[rows])[None]) * (rows.stop - rows.start) for rows in bands(pixels)]
     return torch.stack(sums).sum(0) / len(pixels)
 
 

@@ -15,9 +15,9 @@ def is_diffusion(network: nn.Module) -> bool:
     return getattr(network, "is_diffusion", False)
 
 
-def takes_frame_mean(network: nn.Module) -> bool:
-    """Whether a single-pass network wants to be told the mean luma of the photo that a crop or tile is from."""
-    return getattr(network, "takes_frame_mean", False)
+def takes_frame_reading(network: nn.Module) -> bool:
+    """Whether a network wants to be told what `levelling.meter` reads on the photo that a crop is from."""
+    return getattr(network, "takes_frame_reading", False)
 
 
 def size_multiple(network: nn.Module) -> int:

@@ -11,9 +11,10 @@ import torch
 from numpy.typing import DTypeLike
 from torch import Tensor, nn
 
-from lliediff.inference.bands import mean_luma_of_pixels, shrink
-from lliediff.inference.run import is_diffusion, run_network, size_multiple, takes_frame_mean
+from lliediff.inference.bands import mean_over_bands, shrink
+from lliediff.inference.run import is_diffusion, run_network, size_multiple, takes_frame_reading
 from lliediff.inference.statistics import count_statistics, imposing, measuring
+from lliediff.ops.levelling import meter
 from lliediff.ops.pixels import to_pixels, to_tensor
 
 OVERLAP = 64
@@ -112,10 +113,10 @@ class Renderer:
         network: Any = self.network
         if is_diffusion(network):
             return self._diffusion_conditions(pixels)
-        if not takes_frame_mean(network):
+        if not takes_frame_reading(network):
             return lambda regions: {}
-        mean = network.dark_mean(mean_luma_of_pixels(pixels).to(self.device))
-        return lambda regions: {"frame_mean": mean.expand(len(regions))}
+        reading = network.metering(mean_over_bands(meter, pixels).to(self.device))
+        return lambda regions: {"frame_reading": reading.expand(len(regions))}
 
     @torch.no_grad()
     def _diffusion_conditions(self, pixels: np.ndarray) -> Conditions:

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from lliediff.data.crops import Batch
 from lliediff.diffusion import Sampler
 from lliediff.errors import UserError
-from lliediff.inference.run import run_network, size_multiple, takes_frame_mean
+from lliediff.inference.run import run_network, size_multiple, takes_frame_reading
 from lliediff.metrics.catalog import Scores
 from lliediff.metrics.scorer import ImageScorer
 from lliediff.ops.padding import pad_run_crop
@@ -104,6 +104,6 @@ class EnhancementModule(LightningModule):
 
 class RegressionModule(EnhancementModule):
     def losses(self, batch: Batch) -> dict[str, Tensor]:
-        told = {"frame_mean": batch["dark_mean"]} if takes_frame_mean(self.network) else {}
+        told = {"frame_reading": batch["dark_reading"]} if takes_frame_reading(self.network) else {}
         output = pad_run_crop(partial(self.network, **told), batch["dark"], size_multiple(self.network))
         return self.loss(output.float(), batch["reference"])

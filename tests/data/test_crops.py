@@ -11,6 +11,7 @@ from lliediff.data.crops import Crops
 from lliediff.data.settings import DataSettings
 from lliediff.data.splits import Splits, fingerprint_of
 from lliediff.errors import UserError
+from lliediff.ops.levelling import meter
 
 
 @pytest.fixture(scope="module")
@@ -56,6 +57,23 @@ def test_an_epoch_shows_each_pair_once_and_seeds_differ(folder):
     assert len(set(crops[3, 0, 1]["reference_mean"].tolist())) == 20
     other = crops_of(folder, seed=1, batch_size=20, test_fraction=0, validation_fraction=0)
     assert not torch.equal(crops[3, 0, 1]["reference_mean"], other[3, 0, 1]["reference_mean"])
+
+
+@pytest.mark.parametrize("kind", ["well_lit", "synthetic", "relit"])
+def test_a_whole_frames_reading_is_that_of_its_pixels(tmp_path, kind):
+    for side, value in ("low", 20), ("high", 120):
+        (tmp_path / side).mkdir()
+        Image.new("RGB", (16, 16), (value,) * 3).save(tmp_path / side / "a.png")
+    batch = crops_of(tmp_path, test_fraction=0, validation_fraction=0, **{kind: 0.5})[0, 0, 1]
+    torch.testing.assert_close(batch["dark_reading"], meter(batch["dark"]), rtol=1e-4, atol=0)
+
+
+def test_uneven_light_leaves_a_share_of_its_shadows_in_the_reference():
+    camera = Camera(stops=(4, 4), photons=(1e9, 1e9), uneven_light=1)
+    dark, reference = darken(np.full((64, 64, 3), 0.9, np.float32), camera, np.random.default_rng(0))
+    dark_range, reference_range = (np.ptp(np.log2(to_linear(image))) for image in (dark, reference))
+    assert dark_range > 2 and reference_range == pytest.approx(0.45 * dark_range, rel=0.03)
+    assert reference.max() == pytest.approx(0.9, abs=1e-4)
 
 
 def test_crops_grow_at_the_switch(folder):

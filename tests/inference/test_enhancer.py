@@ -163,11 +163,12 @@ def test_all_tiles_share_one_tone(name):
     assert psnr(whole, tiled) > 38 and psnr(whole, patchwork) < 25
 
 
-def test_a_levelled_network_is_told_the_exact_mean_of_a_tiled_picture():
+def test_a_levelled_network_is_told_the_exact_reading_of_a_tiled_picture():
     network, dark, told = tiny("glma", level_input=True), DARK[:200, :300], []
-    network.register_forward_pre_hook(lambda _, __, given: told.extend(given["frame_mean"]), with_kwargs=True)
+    network.register_forward_pre_hook(lambda _, __, given: told.extend(given["frame_reading"]), with_kwargs=True)
     Enhancer(network, "cpu")(dark, tile=192)
-    assert len(told) > 4 and told == pytest.approx([dark.mean((0, 1)) @ [0.299, 0.587, 0.114] / 255] * len(told))
+    expected = np.mean((dark @ [0.299, 0.587, 0.114] / 255) ** 3)
+    assert len(told) > 4 and np.array(told) == pytest.approx(expected, rel=1e-5)
 
 
 def test_the_network_never_sees_more_than_a_tile():

@@ -90,12 +90,13 @@ def test_flat_pictures_give_finite_gradients(level):
     assert all(grad.isfinite().all() for grad in gradients(small(), torch.full((1, 3, 16, 16), level)))
 
 
-def test_a_levelled_network_goes_by_the_frames_mean():
+def test_a_levelled_network_goes_by_the_frames_reading():
     network, crop = small(level_input=True), torch.full((1, 3, 16, 16), 0.05)
     with torch.no_grad():
-        torch.testing.assert_close(network(crop), network(crop, torch.tensor([0.05])))
-        assert network(crop).mean() == pytest.approx(0.45, abs=0.05)
-        assert network(crop, torch.tensor([0.6])).mean() == pytest.approx(0.05, abs=0.05)  # a shadow in a bright photo
+        torch.testing.assert_close(network(crop), network(crop, torch.tensor([0.05**3])))
+        network.head.weight.zero_()  # leaves the tone curve alone
+        assert network(crop).mean() == pytest.approx(0.5)
+        assert network(crop, torch.tensor([0.3])).mean() == pytest.approx(0.05)  # a shadow in a bright photo
 
 
 def test_checkpointing_and_cpu_autocast_change_nothing():

@@ -18,7 +18,7 @@ class GLMAConfig:
     scan_pattern: str = "diagonals"  # or "rows_columns"
     step_range: tuple[float, float] = (0.02, 0.2)  # the scan's Δ before training; Mamba's is (0.001, 0.1)
     parallel_lfe: bool = False  # LFE beside VSSM, as Eq. 8 has it, instead of after it, as the text has it
-    level_input: bool = False  # beyond the paper: start from the photo under a tone curve set by its mean
+    level_input: bool = False  # beyond the paper: start from the photo under a tone curve that suits its exposure
     # The ablations of Table 4.
     use_lfm_block: bool = True
     use_hfg_block: bool = True

@@ -12,9 +12,8 @@ from lliediff.models.glma.config import GLMAConfig
 from lliediff.models.glma.high_frequency import HFGBlock
 from lliediff.models.glma.layers import Conv, Linear, start_small
 from lliediff.models.glma.low_frequency import LFMBlock
-from lliediff.ops.levelling import level, levelling_gain
+from lliediff.ops.levelling import level, meter, metered_gain
 from lliediff.ops.padding import pad_run_crop
-from lliediff.ops.pixels import mean_luma
 from lliediff.ops.statistics import WholeImageMean
 from lliediff.ops.wavelets import build_wavelet
 
@@ -37,23 +36,23 @@ class GLMA(nn.Module):
         self.head = Conv(config.channels, 3)
         self._start_near_identity()
         if config.level_input:
-            self.dark_mean = WholeImageMean()
+            self.metering = WholeImageMean()
             self.gain_features = nn.Parameter(0.1 * torch.randn(config.channels))  # the gain tells of the noise
 
     @property
-    def takes_frame_mean(self) -> bool:
+    def takes_frame_reading(self) -> bool:
         return self.config.level_input
 
-    def forward(self, dark: Tensor, frame_mean: Tensor | None = None) -> Tensor:
-        """For a crop, `frame_mean` is the mean luma of the photo that it was cut from."""
+    def forward(self, dark: Tensor, frame_reading: Tensor | None = None) -> Tensor:
+        """For a crop, `frame_reading` is what `meter` reads on the photo that it was cut from."""
         # On a CPU the fused kernels are float32, and autocast would set them aside.
         with torch.autocast("cpu", enabled=False):
-            enhance = partial(self._enhance, frame_mean=frame_mean)
+            enhance = partial(self._enhance, frame_reading=frame_reading)
             return pad_run_crop(enhance, dark.to(self.stem.weight.dtype), self.size_multiple)
 
-    def _enhance(self, dark: Tensor, frame_mean: Tensor | None = None) -> Tensor:
+    def _enhance(self, dark: Tensor, frame_reading: Tensor | None = None) -> Tensor:
         if self.config.level_input:
-            log_gain = levelling_gain(self.dark_mean(mean_luma(dark)) if frame_mean is None else frame_mean)
+            log_gain = metered_gain(self.metering(meter(dark)) if frame_reading is None else frame_reading)
             dark = level(dark, log_gain)
         picture = dark * (1 if self.config.level_input else FEATURE_SCALE)
         low = self.stem(picture.permute(0, 2, 3, 1).contiguous())
