@@ -119,6 +119,32 @@ def layer_norm(x: Tensor, weight: Tensor, bias: Tensor, epsilon: float) -> Tenso
     return functional.layer_norm(x, weight.shape, weight, bias, epsilon)
 
 
+def second_moments(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Means over the pixels, in float32 at least: (B, C, C) products of a's channels with b's, then a² and b²."""
+    if not torch.is_grad_enabled() and a.shape == b.shape and kernels_take(a, b):
+        from lliediff.ops.cpu import channels as kernels
+
+        return kernels.second_moments(a, b)
+    with torch.autocast("cuda" if a.is_cuda else "cpu", enabled=False):
+        a, b = (part.flatten(1, 2).to(torch.promote_types(part.dtype, torch.float32)) for part in (a, b))
+        return a.mT @ b / a.shape[1], a.square().mean(1), b.square().mean(1)
+
+
+def join_nearest(source: Tensor, distances: Tensor, rest: Tensor) -> Tensor:
+    """For each row of the (B, C, C) distances, the nearest channel of `source`; then the channels of `rest`."""
+    picks = distances.argmin(-1)
+    if (
+        not torch.is_grad_enabled()
+        and kernels_take(source, rest)
+        and source.shape == rest.shape
+        and distances.shape == (len(source), source.shape[-1], source.shape[-1])
+    ):
+        from lliediff.ops.cpu import channels as kernels
+
+        return kernels.pick_and_join(source, picks, rest)
+    return torch.cat([source.gather(-1, picks[:, None, None].expand_as(source)), rest], dim=-1)
+
+
 def channel_moments(x: Tensor) -> Tensor:
     """(B, 2, C): each channel's mean and mean square over the pixels, in float32."""
     if not torch.is_grad_enabled() and x.shape[-1] >= _WIDE and kernels_take(x):

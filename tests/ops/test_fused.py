@@ -2,6 +2,7 @@
 
 import threading
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import given, settings
@@ -40,7 +41,7 @@ def check(function, shapes, thread_count, kernel):
         torch.testing.assert_close(found.double(), expected, rtol=0, atol=3e-5 * max(1, float(expected.abs().max())))
 
 
-@given(pictures, widths, st.sampled_from([16, 36, 136]), threads)
+@given(pictures, widths, st.sampled_from([16, 36, 64, 136]), threads)
 def test_linear(picture, inputs, outputs, thread_count):
     check(fused.linear, [(*picture, inputs), (outputs, inputs)], thread_count, "Linear")
 
@@ -96,6 +97,25 @@ def test_layer_norm(picture, channels, scale_and_offset, thread_count):
         return fused.layer_norm(x * scale_and_offset[0] + scale_and_offset[1], weight, bias, 1e-5)
 
     check(function, [(*picture, channels), (channels,), (channels,)], thread_count, "LayerNorm")
+
+
+@given(pictures, widths, threads)
+def test_channels_are_compared_and_picked_as_numpy_does(picture, channels, thread_count):
+    torch.manual_seed(0)
+    (a, b), distances = torch.randn(2, *picture, channels), torch.randn(picture[0], channels, channels)
+    before = torch.get_num_threads()
+    torch.set_num_threads(thread_count)
+    try:
+        with torch.no_grad():
+            moments, joined = fused.second_moments(a, b), fused.join_nearest(a, distances, b)
+    finally:
+        torch.set_num_threads(before)
+    a, b = a.numpy(), b.numpy()
+    expected = np.einsum("bhwi,bhwj->bij", a, b) / a[0, ..., 0].size, (a * a).mean((1, 2)), (b * b).mean((1, 2))
+    for found, wanted in zip(moments, expected, strict=True):
+        np.testing.assert_allclose(found, wanted, atol=2e-5)
+    picked = np.take_along_axis(a, distances.numpy().argmin(-1)[:, None, None], axis=-1)
+    np.testing.assert_array_equal(joined, np.concatenate([picked, b], axis=-1))
 
 
 @given(pictures, threads)

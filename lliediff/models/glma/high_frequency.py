@@ -4,16 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from lliediff.models.glma.config import GLMAConfig
-from lliediff.models.glma.layers import (
-    Conv,
-    LayerNorm,
-    Linear,
-    WidenAndFilter,
-    depthwise,
-    mean_products,
-    mean_squares,
-    start_small,
-)
+from lliediff.models.glma.layers import Conv, LayerNorm, Linear, WidenAndFilter, depthwise, start_small
+from lliediff.ops import fused
 from lliediff.ops.statistics import WholeImageMean
 
 
@@ -55,9 +47,10 @@ class FMAM(nn.Module):
 
     def _attention(self, query: Tensor, key: Tensor) -> Tensor:
         """(B, C, C), zero between channels of different heads (Eq. 22)."""
-        query_scale = (self.query_power(mean_squares(query)) + 1e-12).rsqrt()
-        key_scale = (self.key_power(mean_squares(key)) + 1e-12).rsqrt()
-        cosines = self.products(mean_products(query, key)) * query_scale[:, :, None] * key_scale[:, None, :]
+        products, query_squares, key_squares = fused.second_moments(query, key)
+        query_scale = (self.query_power(query_squares) + 1e-12).rsqrt()
+        key_scale = (self.key_power(key_squares) + 1e-12).rsqrt()
+        cosines = self.products(products) * query_scale[:, :, None] * key_scale[:, None, :]
         channels = query.shape[-1]
         head = torch.arange(channels, device=query.device) // (channels // len(self.temperature))
         return (cosines * self.temperature[head]).masked_fill(head[:, None] != head, -torch.inf).softmax(-1)
@@ -92,7 +85,7 @@ class FMT(nn.Module):
     def forward(self, high: Tensor, low: Tensor, residual: Tensor | None = None) -> Tensor:
         with torch.no_grad():
             # Mean squared distances, less the high channel's own power, which is the same for every candidate.
-            distances = self.distances(mean_squares(low)[:, None, :] - 2 * mean_products(high, low))
-        matched = low.gather(-1, distances.argmin(-1)[:, None, None].expand_as(low))  # Eq. 24
-        joined = torch.cat([matched, high], dim=-1)  # Eq. 25
+            products, _, low_squares = fused.second_moments(high, low)
+            distances = self.distances(low_squares[:, None, :] - 2 * products)
+        joined = fused.join_nearest(low, distances, high)  # Eq. 24 and 25
         return self.project(self.context(joined), self.gate(joined), "sigmoid", residual)  # Eq. 26

@@ -52,15 +52,3 @@ def start_small(layer: nn.Linear | nn.Conv2d, scale: float) -> None:
     layer.weight *= scale
     if layer.bias is not None:
         layer.bias.zero_()
-
-
-def mean_products(a: Tensor, b: Tensor) -> Tensor:
-    """(B, C, C): the mean over pixels of each channel of `a` times each channel of `b`, in float32 at least."""
-    with torch.autocast("cuda" if a.is_cuda else "cpu", enabled=False):
-        precision = torch.promote_types(a.dtype, torch.float32)
-        return a.flatten(1, 2).to(precision).mT @ b.flatten(1, 2).to(precision) / (a.shape[1] * a.shape[2])
-
-
-def mean_squares(features: Tensor) -> Tensor:
-    """(B, C), in float32 at least."""
-    return features.to(torch.promote_types(features.dtype, torch.float32)).square().mean((1, 2))

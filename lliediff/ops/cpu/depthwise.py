@@ -15,7 +15,19 @@ from torch.autograd.function import once_differentiable
 from lliediff.ops.cpu import LANES
 from lliediff.ops.cpu.activations import GELU, IDENTITY, RELU, SIGMOID, SILU, activate
 from lliediff.ops.cpu.matmul import add_rows, matmul
-from lliediff.ops.cpu.simd import MATRIX, Array, accumulate, inline, kernel, load, shared, splat, store, where_less
+from lliediff.ops.cpu.simd import (
+    MATRIX,
+    Array,
+    accumulate,
+    inline,
+    inline_returning_arrays,
+    kernel,
+    load,
+    shared,
+    splat,
+    store,
+    where_less,
+)
 from lliediff.ops.cpu.threads import as_rows, launch, partial_sums, share
 
 TILE_HEIGHT, TILE_WIDTH = 64, 32
@@ -68,14 +80,17 @@ def tile_bounds(x: Array, tile: int) -> tuple[int, int, int, int, int]:
     return tile // (down * across), top, bottom, left, right
 
 
-@inline
+@inline_returning_arrays
 def new_ring(taps: Array) -> Array:
     return np.empty((len(taps), TILE_WIDTH + len(taps) - 1, taps.shape[2]), np.float32)
 
 
 @inline
-def _clear_outside(ring: Array, picture: Array, y: int, left: int, right: int) -> tuple[Array, int, int]:
-    """Zero what lies outside the picture in the ring's place for row y. Returns the rest, and its columns."""
+def _clear_outside(ring: Array, picture: Array, y: int, left: int, right: int) -> tuple[int, int, int]:
+    """Zero what lies outside the picture in the ring's place for row y.
+
+    Returns the columns of the rest, and the column at which that place begins.
+    """
     row, reach = ring[y % len(ring)], len(ring) // 2
     first, last = max(left - reach, 0), min(right + reach, picture.shape[1])
     if not 0 <= y < len(picture):
@@ -85,14 +100,14 @@ def _clear_outside(ring: Array, picture: Array, y: int, left: int, right: int) -
         if not first <= origin + i < last:
             for c in range(0, row.shape[1], LANES):
                 store(row, (i, c), splat(0.0))
-    return row[first - origin : last - origin], first, last
+    return first, last, origin
 
 
 @shared(_GRID, _GRID, MATRIX, MATRIX, types.intp, types.intp, types.intp)
 def widen_row(ring: Array, picture: Array, weight: Array, bias: Array, y: int, left: int, right: int) -> None:
-    inside, first, last = _clear_outside(ring, picture, y, left, right)
+    first, last, origin = _clear_outside(ring, picture, y, left, right)
     if last > first:
-        matmul(picture[y, first:last], weight, bias, bias[:0], inside)
+        matmul(picture[y, first:last], weight, bias, bias[:0], ring[y % len(ring), first - origin : last - origin])
 
 
 @shared(_GRID, _GRID, MATRIX, types.intp, MATRIX)
@@ -191,7 +206,8 @@ def _backward(
         b, top, bottom, left, right = tile_bounds(x, tile)
         row = scratch[: right - left]
         for y in range(top - 2 * reach, bottom):
-            inside, first, last = _clear_outside(ring, x[b], y + reach, left, right)
+            first, last, origin = _clear_outside(ring, x[b], y + reach, left, right)
+            inside = ring[(y + reach) % len(ring), first - origin : last - origin]
             for i in range(last - first):
                 for c in range(0, len(weight), LANES):
                     value = load(grad, (b, y + reach, first + i, c))

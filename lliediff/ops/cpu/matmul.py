@@ -8,7 +8,7 @@ from numba.core import cgutils, codegen
 from lliediff.ops.cpu import LANES
 from lliediff.ops.cpu.simd import FLOATS, MATRIX, Array, accumulate, as_vector, intrinsic, load, shared, splat
 
-# A block's sums must fill the registers without spilling: AVX-512 has room for two vectors a row.
+# A block's sums must fill the registers without spilling: AVX-512 has room for three vectors a row.
 _WIDE = "+avx512f" in codegen.get_host_cpu_features()
 
 
@@ -62,6 +62,7 @@ def _block(rows: int, vectors: int) -> Any:
 
 
 _six_by_one, _four_by_one, _six_by_two, _four_by_two = _block(6, 1), _block(4, 1), _block(6, 2), _block(4, 2)
+_six_by_three, _four_by_three = _block(6, 3), _block(4, 3)
 
 
 @shared(MATRIX, MATRIX, MATRIX, MATRIX, MATRIX)
@@ -75,6 +76,12 @@ def matmul(a: Array, b: Array, bias: Array, addend: Array, out: Array) -> None:
     while top < height:
         six = height - top > 8 or 4 < height - top <= 6
         left = 0
+        while _WIDE and left + 3 * LANES <= width != left + 4 * LANES:
+            if six:
+                _six_by_three(a, b, bias, addend, out, top, left)
+            else:
+                _four_by_three(a, b, bias, addend, out, top, left)
+            left += 3 * LANES
         while _WIDE and left + 2 * LANES <= width:
             if six:
                 _six_by_two(a, b, bias, addend, out, top, left)

@@ -22,7 +22,10 @@ from lliediff.ops.cpu import LANES
 # Numba's own annotations lack some options, and count an intrinsic's typing context as an argument.
 njit: Any = numba.njit
 intrinsic: Any = extending.intrinsic
-inline = njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+_inline = partial(njit, forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+# Numba counts references to arrays with atomic instructions, which can cost more than the arithmetic between them.
+# Only a routine that makes or returns an array needs that.
+inline, inline_returning_arrays = _inline(_nrt=False), _inline(_nrt=True)
 
 Array = Any  # a NumPy array inside a kernel
 MATRIX = types.float32[:, :]  # any strides, but rows that are read as vectors must be contiguous
@@ -39,10 +42,10 @@ _SOURCES = [*sorted(_OPS.glob("cpu/*.py")), _OPS / "wavelets.py", _OPS / "scan/o
 _EDITION = zlib.crc32(b"".join(source.read_bytes() for source in _SOURCES))
 
 
-def kernel(function: Callable[..., None], *signature: Any) -> Any:
+def kernel(function: Callable[..., None], *signature: Any, allocates: bool = True) -> Any:
     """Compiles a function when it is first called, and keeps the code on disk."""
     function.__qualname__ += f"_{_EDITION:08x}"  # names its files in the cache
-    compiler = partial(njit, *signature, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    compiler = partial(njit, *signature, nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=allocates)
     try:
         return compiler(cache=True)(function)
     except RuntimeError:  # neither the package's folder nor the user's cache can be written, as in some containers
@@ -51,7 +54,7 @@ def kernel(function: Callable[..., None], *signature: Any) -> Any:
 
 def shared(*arguments: Any) -> Any:
     """Compiles a routine once, for all the kernels that call it."""
-    return lambda function: kernel(function, types.void(*arguments))
+    return lambda function: kernel(function, types.void(*arguments), allocates=False)
 
 
 class Vector(types.Type):

@@ -35,7 +35,7 @@ def test_reference_agrees_with_mambapy(scan_inputs):
 
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize(
-    ("length", "channels", "states"), [(1, 16, 1), (31, 5, 3), (32, 48, 16), (33, 24, 4), (203, 64, 16)]
+    ("length", "channels", "states"), [(1, 16, 1), (31, 5, 3), (32, 48, 16), (70, 16, 21), (33, 24, 4), (203, 64, 16)]
 )
 def test_output_and_gradients(scan_inputs, assert_matches_float64, device, length, channels, states):
     assert_matches_float64(selective_scan, scan_inputs(length=length, channels=channels, states=states), device)
