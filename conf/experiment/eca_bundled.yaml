@@ -33,7 +33,7 @@ trainer:
 validation:
   count: 6
 
-sampler:
+model:
   steps: 1
 
 test: false
