@@ -48,6 +48,9 @@ sampler:             # null leaves the choice to the network's own config
   spacing: null
 
 hydra:
+  hydra_logging:     # Hydra's own lines, without every library's chatter
+    root: {level: WARNING}
+    loggers: {hydra: {level: INFO}}
   output_subdir: null
   run:
     dir: .

@@ -6,20 +6,16 @@ DARK_DIR holds dark photos of one size, such as LOL's; larger pictures are mosai
 """
 
 import argparse
-import json
-import os
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
+from processes import Cost, measure
 from skimage.metrics import peak_signal_noise_ratio as psnr
 
 import lliediff
@@ -37,31 +33,11 @@ from lliediff.ops.pixels import to_pixels, to_tensor
 from lliediff.reports.tables import Cell, Number, Table
 
 TINY = {"channels": 16, "heads": 2, "lfm_blocks": (0, 0, 1), "hfg_blocks": (0, 0, 1), "ffn_expansion": 1, "states": 4}
-# A small go-between, since a child's peak memory starts at its parent's.
-MEASURE = """
-import json, resource, subprocess, sys, time
-start = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-used = resource.getrusage(resource.RUSAGE_CHILDREN)
-peak = used.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
-print(json.dumps([time.perf_counter() - start, used.ru_utime + used.ru_stime, peak]))
-"""
 COST = ["Seconds", "CPU seconds", "Peak GB"]
 
 
-class Cost(NamedTuple):
-    seconds: float
-    cpu_seconds: float
-    gigabytes: float
-
-    def cells(self) -> list[Cell]:
-        return [Number(value) for value in self]
-
-
-def measure(*arguments: object, env: dict[str, str] | None = None) -> Cost:
-    """The cost of a fresh Python process."""
-    command = [sys.executable, "-c", MEASURE, sys.executable, *map(str, arguments)]
-    return Cost(*json.loads(subprocess.check_output(command, env={**os.environ, **(env or {})})))
+def cells(cost: Cost) -> list[Cell]:
+    return [Number(value) for value in cost[:3]]
 
 
 def seconds_of(work: Callable[[], object]) -> float:
@@ -81,9 +57,9 @@ class Bench:
         self.first = read_rgb(self.photos[0])
         self.enhancer(self.first)  # compiles and warms up
 
-    def enhance(self, source: Path, *flags: str, env: dict[str, str] | None = None) -> Cost:
+    def enhance(self, source: Path, *flags: str) -> Cost:
         rest = "-o", self.folder / "out", "--weights", self.weights, "--overwrite", *flags
-        return measure("-m", "lliediff", "enhance", source, *rest, env=env)
+        return measure("-m", "lliediff", "enhance", source, *rest)
 
     def mosaic(self, width: int, height: int) -> np.ndarray:
         parts = cycle(map(read_rgb, self.photos[:: max(1, len(self.photos) // 15)]))
@@ -98,14 +74,6 @@ class Bench:
         run = partial(run_network, self.enhancer.network, to_tensor(pixels)[None].to(self.enhancer.device))
         return statistics.median(seconds_of(lambda: run().cpu()) for _ in range(5))
 
-    def startup(self) -> Table:
-        runs = [(measure("-c", "import torch"), self.enhance(self.photos[0])) for _ in range(5)]
-        torch, warm = (Cost(*np.median(costs, axis=0)) for costs in zip(*runs, strict=True))
-        cold = self.enhance(self.photos[0], env={"NUMBA_CACHE_DIR": str(self.folder / "empty cache")})
-        costs = {"import torch": torch, "One photo": warm, "One photo, no kernel compiled yet": cold}
-        rows = [[name, *cost.cells(), Number(cost.seconds / torch.seconds)] for name, cost in costs.items()]
-        return Table("The whole process", ["", *COST, "× import torch"], rows)
-
     def folders(self) -> Table:
         rows: list[list[Cell]] = []
         for suffix in ".jpg", ".png":
@@ -113,7 +81,7 @@ class Bench:
                 last = self.saved(f"in{suffix}/{index}{suffix}", read_rgb(path))
             alone, one, cost = self.network_seconds(self.first), self.enhance(last), self.enhance(last.parent)
             shares = 100 * alone / cost.seconds, 99 * alone / (cost.seconds - one.seconds)
-            rows.append([suffix, *cost.cells(), *(Number(100 * share, 0) for share in shares)])
+            rows.append([suffix, *cells(cost), *(Number(100 * share, 0) for share in shares)])
         return Table("100 photos", ["", *COST, "% of the network's rate", "The same, less start-up"], rows)
 
     def large(self) -> Table:
@@ -122,7 +90,7 @@ class Bench:
             height = round((megapixels * 1e6 / 1.5) ** 0.5)
             source = self.saved("large.jpg", self.mosaic(height * 3 // 2, height))
             whole, fast = self.enhance(source), self.enhance(source, "--fast")
-            rows.append([f"{megapixels:g} MP", *whole.cells(), Number(whole.seconds / megapixels), *fast.cells()])
+            rows.append([f"{megapixels:g} MP", *cells(whole), Number(whole.seconds / megapixels), *cells(fast)])
         header = ["JPEG", *COST, "Seconds a megapixel", *(f"--fast: {name}" for name in COST)]
         return Table("Large photos, whole process", header, rows)
 
@@ -169,7 +137,7 @@ class Bench:
                     file.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
                 file.mux(stream.encode(None))
             alone = length * self.network_seconds(frame)
-            rows.append([str(length), *self.enhance(self.folder / "clip.mp4").cells(), Number(alone)])
+            rows.append([str(length), *cells(self.enhance(self.folder / "clip.mp4")), Number(alone)])
         return Table("640×360 video", ["Frames", *COST, "Seconds in the network"], rows)
 
     def onnx(self) -> Table:
@@ -186,7 +154,7 @@ class Bench:
 
 
 if __name__ == "__main__":
-    parts = "startup", "folders", "large", "tiles", "fast", "video", "onnx"
+    parts = "folders", "large", "tiles", "fast", "video", "onnx"
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("dark", type=Path)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)} (default: all)")

@@ -10,22 +10,19 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
+from processes import measure
 from race import Samples, describe_hardware, print_table, race
 
 PEERS = {"hvi_cidnet": "HVI-CIDNet", "retinexformer": "Retinexformer"}
 PHOTO, FULL_HD = [1, 400, 600], [1, 1080, 1920]
-MAKE_INPUTS = """
+MAKE_PHOTO = """
 import sys
 from pathlib import Path
 from skimage import data
-from lliediff import models
-from lliediff.inference.weights import save_weights
 from lliediff.media.photos import write_rgb
 write_rgb(Path(sys.argv[1]), data.coffee() // 8)
-save_weights(Path(sys.argv[2]), models.build("glma"), {})
 """
 
 
@@ -77,9 +74,9 @@ def scan(_: bool) -> None:
 def eca(bf16: bool) -> None:
     """A step takes many seconds, so nothing is warmed up but the cache of compiled kernels."""
     base = {"kind": "eca_diff", "size": PHOTO}
-    subprocess.run([sys.executable, "-c", "import lliediff.ops.cpu.winograd"], check=True)
+    subprocess.run([sys.executable, "-c", "import lliediff.ops.cpu.winograd, lliediff.ops.cpu.group_norm"], check=True)
     cases = {"lliediff": base, "Eager float32, as shipped": base | {"plain": True, "tuned": False}}
-    cases |= {"bf16 autocast": base | {"bf16": True}} if bf16 else {}
+    cases |= {"bf16 autocast, channels-last": base | {"bf16": True}} if bf16 else {}
     step = race("ECA-Diff, paper size, one step, 600×400", cases, 2, warm_up=False)
     cases = {f"{steps} steps": base | {"steps": steps} for steps in (1, 4)}
     photo = race("ECA-Diff, paper size, one photo with its context", cases, 1, warm_up=False)
@@ -89,26 +86,21 @@ def eca(bf16: bool) -> None:
 
 
 def time_process(*arguments: object, env: dict[str, str] | None = None) -> tuple[float, float]:
-    start = time.perf_counter()
-    with subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, env=env) as process:
-        _, status, used = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{arguments} failed")
-    seconds = used.ru_utime + used.ru_stime if os.environ.get("BENCH_CPU_TIME") else time.perf_counter() - start
-    return seconds, used.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+    cost = measure(*arguments, env=env)
+    return cost.cpu_seconds if os.environ.get("BENCH_CPU_TIME") else cost.seconds, cost.gigabytes
 
 
 def cli(_: bool) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        photo, weights = Path(folder, "dark.png"), Path(folder, "glma.safetensors")
-        time_process("-c", MAKE_INPUTS, photo, weights)
-        enhance = "-m", "lliediff", "enhance", photo, "-o", Path(folder, "out.png"), "--weights", weights, "--overwrite"
+        photo = Path(folder, "dark.png")
+        time_process("-c", MAKE_PHOTO, photo)
+        enhance = "-m", "lliediff", "enhance", photo, "-o", Path(folder, "out.png"), "--overwrite"
         commands = {
             '`python -c "import torch"`': ("-c", "import torch"),
             "`lliediff --help`": ("-m", "lliediff", "--help"),
             "`lliediff enhance`, 600×400": (*enhance, "--device", "cpu"),
         }
-        fresh_cache = os.environ | {"NUMBA_CACHE_DIR": folder}
+        fresh_cache = {"NUMBA_CACHE_DIR": folder}
         first = time_process(*enhance, "--device", "cpu", env=fresh_cache)
         samples: Samples = {label: [] for label in commands}
         for _ in range(3):

@@ -6,14 +6,12 @@ python experiments/benchmarks/scoring.py OUTPUT_DIR REFERENCE_DIR
 import argparse
 import json
 import math
-import resource
 import statistics
-import subprocess
-import sys
 import time
 from pathlib import Path
 
 import cv2
+from processes import measure
 
 from lliediff.data.pairing import pair_folders
 from lliediff.media.photos import read_rgb
@@ -39,10 +37,8 @@ print(json.dumps({"mean": dict(zip(["psnr", "ssim"], np.mean(scores, axis=0)))})
 
 def run(arguments: list[str]) -> tuple[float, float, dict[str, float]]:
     """Wall seconds, CPU seconds and mean scores of a fresh Python process."""
-    before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-    printed = subprocess.run([sys.executable, *arguments], check=True, stdout=subprocess.PIPE).stdout
-    wall, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
-    return wall, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, json.loads(printed)["mean"]
+    cost = measure(*arguments)
+    return cost.seconds, cost.cpu_seconds, json.loads(cost.printed)["mean"]
 
 
 def time_folder(outputs: Path, references: Path, repeats: int) -> Table:
