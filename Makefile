@@ -20,6 +20,8 @@ $(BIN)/python:
 
 demo: .venv/installed
 	$(BIN)/lliediff train experiment=demo output_dir=$(OUT_DEMO)
+	@echo "The dark inputs themselves, for comparison:"
+	$(BIN)/lliediff score $(OUT_DEMO)/inputs --reference $(OUT_DEMO)/references --metrics psnr,ssim
 	$(BIN)/lliediff report $(OUT_DEMO) -o $(OUT_DEMO)/report.html
 	@echo "Before and after: $(OUT_DEMO)/before_after.png"
 
@@ -39,6 +41,6 @@ bench: .venv/installed-dev
 	$(BIN)/python experiments/benchmarks/run.py $(SUITES)
 
 reproduce-table4: .venv/installed
-	$(BIN)/lliediff reproduce table4 $(if $(PAPER),--paper "$$PAPER") $(if $(BUDGET),--budget "$$BUDGET") \
+	@$(BIN)/lliediff reproduce table4 $(if $(PAPER),--paper "$$PAPER") $(if $(BUDGET),--budget "$$BUDGET") \
 	  $(if $(DATA),--data "$$DATA") $(if $(DEVICES),--devices "$$DEVICES") $(if $(SEEDS),--seeds "$$SEEDS") \
 	  $(if $(WANDB),--wandb "$$WANDB") $(if $(OUT),--out "$$OUT") $(ARGS)
