@@ -122,7 +122,10 @@ class Bench:
             scores = [metrics.score(name, way(dark), reference) for dark, reference in pairs]
             means = [statistics.mean(score[metric] for score in scores) for metric in ("psnr", "ssim")]
             rows.append([name, Number(means[0]), Number(means[1], 3)])
-        return Table(f"--fast on {len(pairs)} pairs", ["", "PSNR", "SSIM"], rows)
+        large = self.mosaic(4240, 2832)
+        quick, full = (seconds_of(partial(self.enhancer, large, fast=fast)) for fast in (True, False))
+        title = f"--fast on {len(pairs)} pairs. At 12 MP the API takes {quick:.2f} s in place of {full:.1f}"
+        return Table(title, ["", "PSNR", "SSIM"], rows)
 
     def video(self) -> Table:
         import av

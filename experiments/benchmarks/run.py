@@ -7,8 +7,6 @@ OMP_NUM_THREADS=1 BENCH_CPU_TIME=1 to count CPU time instead of wall time.
 
 import argparse
 import os
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -41,19 +39,16 @@ def race_glma(title: str, others: dict[str, dict], rounds: int, **common: object
     return race(title, {label: {"kind": "network", **common, **case} for label, case in cases.items()}, rounds)
 
 
-def against(peer: str, bf16: bool, others: dict[str, dict]) -> None:
-    tuned = variants(peer, bf16)
-    seconds = race_glma("600×400", others | tuned | as_shipped(peer), 3, size=PHOTO)
-    best = min(tuned, key=lambda label: seconds.get(label, float("inf")))
-    race_glma("1920×1080", {best: tuned[best]} | as_shipped(peer), 2, size=FULL_HD)
-
-
 def glma(bf16: bool) -> None:
-    against("hvi_cidnet", bf16, {"GLMA, default allocator": {"name": "glma", "tuned": False}})
+    tuned, shipped = variants("hvi_cidnet", bf16), as_shipped("hvi_cidnet")
+    untuned = {"GLMA, default allocator": {"name": "glma", "tuned": False}}
+    seconds = race_glma("600×400", untuned | tuned | shipped, 5, size=PHOTO)
+    best = min(tuned, key=lambda label: seconds.get(label, float("inf")))
+    race_glma("1920×1080", {best: tuned[best]} | shipped, 2, size=FULL_HD)
 
 
 def retinexformer(bf16: bool) -> None:
-    against("retinexformer", bf16, {})
+    race_glma("600×400", variants("retinexformer", bf16) | as_shipped("retinexformer"), 3, size=PHOTO)
 
 
 def train(bf16: bool) -> None:
@@ -72,16 +67,15 @@ def scan(_: bool) -> None:
 
 
 def eca(bf16: bool) -> None:
-    """A step takes many seconds, so nothing is warmed up but the cache of compiled kernels."""
+    """A step takes many seconds, so each is timed once. Whole photos are timed cold."""
     base = {"kind": "eca_diff", "size": PHOTO}
-    subprocess.run([sys.executable, "-c", "import lliediff.ops.cpu.winograd, lliediff.ops.cpu.group_norm"], check=True)
-    cases = {"lliediff": base, "Eager float32, as shipped": base | {"plain": True, "tuned": False}}
+    cases = {"lliediff": base, "Eager float32": base | {"plain": True}}
     cases |= {"bf16 autocast, channels-last": base | {"bf16": True}} if bf16 else {}
-    step = race("ECA-Diff, paper size, one step, 600×400", cases, 2, warm_up=False)
-    cases = {f"{steps} steps": base | {"steps": steps} for steps in (1, 4)}
+    step = race("ECA-Diff, paper size, one step, 600×400", cases, 1)
+    cases = {f"Steps: {steps}": base | {"steps": steps} for steps in (1, 4)}
     photo = race("ECA-Diff, paper size, one photo with its context", cases, 1, warm_up=False)
-    hundred = 100 * step["Eager float32, as shipped"]
-    ratios = ", ".join(f"{hundred / seconds:.0f}× the time of {label}" for label, seconds in photo.items())
+    hundred = 100 * step["Eager float32"]
+    ratios = ", ".join(f"{hundred / seconds:.0f}× the time of '{label}'" for label, seconds in photo.items())
     print(f"\n100 eager steps would take {hundred:.0f} s (one step × 100): {ratios}")
 
 
@@ -109,14 +103,13 @@ def cli(_: bool) -> None:
     print_table("Whole process", samples | {"The same, first run ever": [first]})
 
 
-SUITES = {suite.__name__: suite for suite in (glma, train, scan, cli, retinexformer, eca)}
-USUAL = ["glma", "train", "scan", "cli"]
+SUITES = {suite.__name__: suite for suite in (glma, retinexformer, train, scan, cli, eca)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)}; by default {', '.join(USUAL)}")
-    names = parser.parse_args().suites or USUAL
+    parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)} (default: all)")
+    names = parser.parse_args().suites or list(SUITES)
     if unknown := [name for name in names if name not in SUITES]:
         parser.error(f"no suite is called {', '.join(unknown)}")
     bf16 = describe_hardware()["bf16"]

@@ -18,8 +18,9 @@ from lliediff.ops.levelling import meter
 from lliediff.ops.pixels import to_pixels, to_tensor
 
 OVERLAP = 64
+WHOLE_PIXELS = 1472**2
 PATCH = 128
-SAMPLE_SHARE = 1 / 12
+SAMPLE_SHARE = 1 / 16
 NOISE_PERIOD = 1024  # the noise repeats, so that its size doesn't depend on the picture's
 
 Region = tuple[slice, slice]
@@ -27,8 +28,8 @@ Conditions = Callable[[Sequence[Region]], dict[str, Any]]  # the keywords for ru
 
 
 def default_tile(network: nn.Module) -> int:
-    """The side of the largest square that runs in one pass. A diffusion U-Net needs far more memory for each pixel."""
-    return 512 if is_diffusion(network) else 1472
+    """The side of the largest tile. A diffusion U-Net needs far more memory for each pixel."""
+    return 512 if is_diffusion(network) else 1024
 
 
 def spans(length: int, tile: int, overlap: int, multiple: int) -> list[slice]:
@@ -47,6 +48,8 @@ class Renderer:
     def __init__(self, network: nn.Module, device: torch.device, tile: int | None = None, **options: Any) -> None:
         self.network, self.device, self.options = network, device, options
         self.tile = tile or default_tile(network)
+        # Full HD still runs whole: it needs no canvas beside it, and cutting it up would cost a third more time.
+        self.whole_pixels = self.tile**2 if tile or is_diffusion(network) else WHOLE_PIXELS
         self.multiple = size_multiple(network)
 
     def render(
@@ -59,7 +62,7 @@ class Renderer:
     ) -> tuple[np.ndarray, list[Tensor]]:
         """Enhance (H, W, 3) pixels. Also returns the statistics used; see `measuring` for `earlier` and `inertia`."""
         height, width = pixels.shape[:2]
-        if self._padded(height) * self._padded(width) <= self.tile**2:
+        if self._padded(height) * self._padded(width) <= self.whole_pixels:
             with measuring(self.network, earlier, inertia) as statistics:
                 return to_pixels(self._run(to_tensor(pixels)[None])[0], dtype), statistics
 

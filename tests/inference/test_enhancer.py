@@ -175,7 +175,7 @@ def test_the_network_never_sees_more_than_a_tile():
     network, sizes = tiny("fixed_mean"), []
     network.register_forward_pre_hook(lambda _, inputs: sizes.append(inputs[0][:, 0].numel()))
     Enhancer(network, "cpu")(np.full((3000, 4000, 3), 20, np.uint8))
-    assert max(sizes) <= 1472**2 and sum(sizes) < 1.2 * 12e6
+    assert max(sizes) <= 1024**2 and sum(sizes) < 1.2 * 12e6
 
 
 def test_fast_keeps_edges_that_plain_enlarging_loses(enhance):

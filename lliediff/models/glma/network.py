@@ -61,7 +61,8 @@ class GLMA(nn.Module):
         highs = []
         for down in self.down:
             picture = functional.pixel_unshuffle(picture, 2)
-            low, high = down(*self.wavelet.split(low), picture.permute(0, 2, 3, 1), self.checkpoint_activations)
+            low, high = self.wavelet.split(low)  # on its own line, so that the larger features are freed
+            low, high = down(low, high, picture.permute(0, 2, 3, 1), self.checkpoint_activations)
             highs.append(high)
         for up in reversed(self.up):
             low = self.wavelet.merge(*up(low, highs.pop(), self.checkpoint_activations))
