@@ -21,9 +21,9 @@ def measuring(network: nn.Module, earlier: Sequence[Tensor] = (), inertia: float
     """
     measured: list[Tensor] = []
 
-    def pool(index: int, means: Tensor) -> Tensor:
+    def pool(module: WholeImageMean, index: int, means: Tensor) -> Tensor:
         mean = means.mean(dim=0, keepdim=True)
-        measured.append(mean.lerp(earlier[index], inertia) if earlier else mean)
+        measured.append(module.blend(mean, earlier[index], inertia) if earlier else mean)
         return measured[index]
 
     with _replacing(network, pool):
@@ -33,17 +33,17 @@ def measuring(network: nn.Module, earlier: Sequence[Tensor] = (), inertia: float
 @contextmanager
 def imposing(network: nn.Module, statistics: Sequence[Tensor]) -> Iterator[None]:
     """Make one run of the network use these statistics in place of its input's own."""
-    with _replacing(network, lambda index, _: statistics[index]):
+    with _replacing(network, lambda _module, index, _means: statistics[index]):
         yield
 
 
 @contextmanager
-def _replacing(network: nn.Module, replace: Callable[[int, Tensor], Tensor]) -> Iterator[None]:
+def _replacing(network: nn.Module, replace: Callable[[WholeImageMean, int, Tensor], Tensor]) -> Iterator[None]:
     # By call and not by module: a sampler calls each module once a step.
     calls = count()
 
-    def hook(_module: nn.Module, _inputs: object, means: Tensor) -> Tensor:
-        return replace(next(calls), means).expand_as(means).clone()
+    def hook(module: WholeImageMean, _inputs: object, means: Tensor) -> Tensor:
+        return replace(module, next(calls), means).expand_as(means).clone()
 
     with ExitStack() as hooks:
         for module in network.modules():

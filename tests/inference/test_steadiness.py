@@ -3,6 +3,7 @@ import pytest
 from skimage import data
 from torch import nn
 
+import lliediff
 from lliediff import models
 from lliediff.inference.bands import shrink
 from lliediff.inference.enhancer import Enhancer
@@ -28,8 +29,10 @@ def play(enhancer, frames, smoothing=1.0):
     return np.stack([enhance(frame, index / 25) for index, frame in enumerate(frames)]) / 65535
 
 
-@pytest.fixture(params=["fixed_mean", "glma", "glma with brightness"])
+@pytest.fixture(params=["fixed_mean", "glma", "glma with brightness", "default weights"])
 def enhancer(request):
+    if request.param == "default weights":
+        return lliediff.load(device="cpu")
     if request.param == "fixed_mean":
         return Enhancer(models.build("fixed_mean"), "cpu")
     network = models.build("glma", channels=16, heads=2, lfm_blocks=(0, 0, 1), hfg_blocks=(0, 0, 1), states=4)

@@ -14,7 +14,7 @@ from lliediff.models.glma.layers import Conv, Linear, start_small
 from lliediff.models.glma.low_frequency import LFMBlock
 from lliediff.ops.levelling import level, meter, metered_gain
 from lliediff.ops.padding import pad_run_crop
-from lliediff.ops.statistics import WholeImageMean
+from lliediff.ops.statistics import WholeImageReading
 from lliediff.ops.wavelets import build_wavelet
 
 # The picture is multiplied by this on the way in and divided on the way out. The weights could absorb it, but a dark
@@ -36,7 +36,7 @@ class GLMA(nn.Module):
         self.head = Conv(config.channels, 3)
         self._start_near_identity()
         if config.level_input:
-            self.metering = WholeImageMean()
+            self.metering = WholeImageReading()
             self.gain_features = nn.Parameter(0.1 * torch.randn(config.channels))  # the gain tells of the noise
 
     @property
