@@ -3,6 +3,7 @@ model:
   channels: 16
   heads: 4
   lfm_blocks: [1, 1, 2]
+  level_input: true  # without it, so short a run of plain L1 barely beats a fixed gain
 
 data:
   zoom_out: 0.25
