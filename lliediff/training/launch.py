@@ -48,12 +48,21 @@ def launch(config_name: str, arguments: list[str], task: str) -> int:
     if (here := str(Path.cwd())) not in sys.path:
         sys.path.append(here)  # for a `_target_` in the user's own module
 
+    refusals: list[UserError] = []
+
     def run_job(config: DictConfig) -> None:
-        pkgutil.resolve_name(task)(config, _current_job(config, arguments))
+        try:
+            pkgutil.resolve_name(task)(config, _current_job(config, arguments))
+        except UserError as error:
+            if HydraConfig.get().mode == RunMode.MULTIRUN:
+                raise  # Hydra then names the job that failed
+            refusals.append(error)
 
     os.environ["HYDRA_FULL_ERROR"] = "1"  # makes Hydra raise errors rather than print them
     with user_errors(), patch.object(sys, "argv", [f"lliediff {config_name}", *arguments]):
         hydra.main(str(CONF), config_name, version_base="1.3")(run_job)()
+    if refusals:
+        raise refusals[0]
     return 0
 
 

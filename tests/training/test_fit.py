@@ -191,6 +191,13 @@ def test_the_command_line_prints_no_traceback(cli, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_an_error_inside_a_job_is_one_line(cli, tmp_path):
+    process = cli("eval", "weights=glma", "data=lol_v1", "data.root=nowhere", check=False, cwd=tmp_path)
+    assert process.returncode == 1
+    (line,) = process.stderr.splitlines()
+    assert line.startswith("error: ") and "nowhere" in line
+
+
 def test_every_config_composes():
     from hydra import compose, initialize_config_dir
     from omegaconf import OmegaConf
