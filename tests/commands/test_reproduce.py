@@ -111,6 +111,17 @@ def test_a_stopped_run_goes_on_from_its_step(project, send, number):
     assert table(project / OUT)["narrow"]["PSNR ↑"]
 
 
+def test_the_table_fills_while_later_rows_train(project):
+    (project / "dawdle-wide").touch()
+    with subprocess.Popen([sys.executable, "-m", "lliediff", "reproduce", *COMMAND]) as process:
+        while not (project / "training").exists():
+            assert process.poll() is None
+            time.sleep(0.05)
+        rows = table(project / OUT)
+        process.terminate()
+    assert [bool(row["PSNR ↑"]) for row in rows.values()] == [True, False]
+
+
 def test_two_calls_never_share_a_folder(project):
     (project / OUT).mkdir()
     with FileLock(project / OUT / ".lock"), pytest.raises(UserError, match="another `lliediff reproduce` is running"):

@@ -3,7 +3,7 @@
 import shutil
 import sys
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from lliediff.errors import UserError
 from lliediff.metrics.catalog import MetricSet
@@ -46,8 +46,8 @@ def estimate(works: Sequence[Work], prepare: Callable[[], None]) -> list[float] 
         return None
 
 
-def run(works: Sequence[Work], seconds: Sequence[float] | None, prepare: Callable[[], None]) -> None:
-    """A job that fails gets its `error` set, and the others go on. `prepare` is called first in each job's process."""
+def run(works: Sequence[Work], seconds: Sequence[float] | None, prepare: Callable[[], None]) -> Iterator[Work]:
+    """Yields each job as it ends, with `error` set if it failed. `prepare` is called first in each job's process."""
     pace = {kind: [30.0, 30.0] for kind in TASKS}  # seconds taken and estimated; the start damps the first jobs
     for index, work in enumerate(works):
         if work.after and not work.after.is_done:
@@ -69,6 +69,7 @@ def run(works: Sequence[Work], seconds: Sequence[float] | None, prepare: Callabl
         if seconds and not resumed and not work.error:
             pace[work.kind][0] += time.monotonic() - started
             pace[work.kind][1] += seconds[index]
+        yield work
 
 
 def in_words(seconds: float) -> str:

@@ -52,7 +52,9 @@ class Session:
         """Returns a line for each problem that left a row incomplete."""
         self._write()  # no table of an earlier config stays behind, however this run ends
         try:
-            runner.run(self.waiting, self.seconds, self.prepare)
+            for work in runner.run(self.waiting, self.seconds, self.prepare):
+                if work.kind == "eval":
+                    self._write()  # a run can take days, and its table fills as it goes
         finally:
             reproductions = self._write()
         print()
