@@ -1,5 +1,5 @@
 # @package _global_
-# The paper's GLMA, with a recipe that learns in 20 minutes on one CPU core. Give it data.root.
+# The paper's GLMA, with a recipe that is short enough for a CPU. Give it data.root.
 defaults:
   - override /model: glma
   - override /data: lol_v1
