@@ -64,6 +64,12 @@ def stamps(out):
     return {path: path.stat().st_mtime_ns for path in out.glob("*/*/*.json")}
 
 
+def wait_for_a_slow_step(project, process):
+    while not (project / "training").exists():
+        assert process.poll() is None
+        time.sleep(0.05)
+
+
 def test_a_crash_costs_one_row_and_a_second_call_runs_only_that(project, capfd):
     out = project / OUT
     (project / "crash-narrow").touch()
@@ -96,9 +102,7 @@ def test_a_stopped_run_goes_on_from_its_step(project, send, number):
     (project / "mine.yaml").write_text(TABLE.replace(", parameters", "").rpartition("  - ")[0])
     (project / "dawdle-narrow").touch()
     process = subprocess.Popen([sys.executable, "-m", "lliediff", "reproduce", *COMMAND], start_new_session=True)
-    while not (project / "training").exists():
-        assert process.poll() is None
-        time.sleep(0.05)
+    wait_for_a_slow_step(project, process)
     send(process.pid, number)
     assert process.wait(120) == 128 + number
     (checkpoint,) = (project / OUT).glob("train/*/checkpoints/last.ckpt")
@@ -114,9 +118,7 @@ def test_a_stopped_run_goes_on_from_its_step(project, send, number):
 def test_the_table_fills_while_later_rows_train(project):
     (project / "dawdle-wide").touch()
     with subprocess.Popen([sys.executable, "-m", "lliediff", "reproduce", *COMMAND]) as process:
-        while not (project / "training").exists():
-            assert process.poll() is None
-            time.sleep(0.05)
+        wait_for_a_slow_step(project, process)
         rows = table(project / OUT)
         process.terminate()
     assert [bool(row["PSNR ↑"]) for row in rows.values()] == [True, False]
