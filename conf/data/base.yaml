@@ -27,3 +27,5 @@ camera:
   uneven_light: 0.0            # shares of the samples with these effects
   lamps: 0.0
   jpeg: 0.0
+  night_sky: 0.0               # a smooth, nearly black sky, in the reference too
+  blotches: 0.0                # noise that a camera's processing has smeared

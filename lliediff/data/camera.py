@@ -10,7 +10,7 @@ _SHADOW_KEPT = 0.45  # the share of uneven light, in stops, that stays in the re
 
 @dataclass(frozen=True)
 class Camera:
-    """Ranges are drawn from anew for each picture. The last three fields are probabilities."""
+    """Ranges are drawn from anew for each picture. The fields from `uneven_light` on are probabilities."""
 
     stops: tuple[float, float] = (3.0, 6.0)
     photons: tuple[float, float] = (2000.0, 20000.0)
@@ -18,6 +18,8 @@ class Camera:
     uneven_light: float = 0.0
     lamps: float = 0.0
     jpeg: float = 0.0
+    night_sky: float = 0.0
+    blotches: float = 0.0
 
 
 def to_linear(srgb: np.ndarray) -> np.ndarray:
@@ -32,6 +34,9 @@ def to_srgb(linear: np.ndarray) -> np.ndarray:
 def darken(photo: np.ndarray, camera: Camera, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """From an HWC float32 sRGB photo, make a dark 8-bit shot and its reference, both as float32 in [0, 1]."""
     scene = to_linear(photo)
+    if camera.night_sky and rng.random() < camera.night_sky:  # no draw when off, so a seed's pictures stay the same
+        scene = _under_a_night_sky(scene, rng)
+        photo = to_srgb(scene)
     stops = np.full((*photo.shape[:2], 1), rng.uniform(*camera.stops), np.float32)
     if rng.random() < camera.uneven_light:
         stops = _uneven_stops(float(stops.max()), scene, rng)
@@ -46,6 +51,8 @@ def darken(photo: np.ndarray, camera: Camera, rng: np.random.Generator) -> tuple
 
     photons = float(np.exp(rng.uniform(*np.log(camera.photons))))
     electrons = rng.poisson(light * photons) + rng.normal(0, rng.uniform(*camera.read_noise), light.shape)
+    if camera.blotches and rng.random() < camera.blotches:
+        electrons = light * photons + _blotchy(electrons - light * photons, rng)
     shot = np.rint(to_srgb((electrons / photons).astype(np.float32)) * 255).astype(np.uint8)
     if rng.random() < camera.jpeg:
         shot = _through_jpeg(shot, int(rng.integers(60, 96)))
@@ -70,6 +77,28 @@ def _uneven_stops(stops: float, scene: np.ndarray, rng: np.random.Generator) -> 
     shade = (0.5 + (border - field) / rng.uniform(0.05, 0.6)).clip(0, 1)[..., None]
     lit = stops * rng.random() ** 3 / 2
     return (lit + (1.3 * stops - lit) * shade).astype(np.float32)
+
+
+def _under_a_night_sky(scene: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The scene with all above a ragged skyline replaced by a smooth, nearly black sky, which must stay so."""
+    height, width = scene.shape[:2]
+    roofs = rng.uniform(0.2, 0.7) + rng.uniform(-0.2, 0.2, (1, rng.integers(2, 9)))
+    outline = cv2.INTER_NEAREST if rng.random() < 0.5 else cv2.INTER_CUBIC
+    skyline = height * cv2.resize(roofs.astype(np.float32), (width, 1), interpolation=outline)
+    rows = np.arange(height, dtype=np.float32)[:, None]
+    cover = ((skyline - rows) / rng.uniform(1, 3)).clip(0, 1)[..., None]
+    colour = np.exp(rng.uniform(np.log(0.0005), np.log(0.02)) + rng.normal(0, 0.25, 3)).astype(np.float32)
+    sky = colour * (1 + rng.random() * rows / height)[..., None]
+    return scene + cover * (sky - scene)
+
+
+def _blotchy(noise: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Noise as a camera's processing leaves it: neighbours agree, and in colour more widely than in brightness."""
+    grey = noise.mean(axis=2, keepdims=True)
+    grain, blotch = rng.uniform(0.55, 1.1), rng.uniform(0.8, 2.5)
+    # A blur divides white noise by about 3.5 times its radius; most of that is given back.
+    smooth_grey = 3 * grain * cv2.GaussianBlur(grey, (0, 0), grain)[..., None]
+    return smooth_grey + rng.uniform(0.5, 2) * blotch * cv2.GaussianBlur(noise - grey, (0, 0), blotch)
 
 
 def _lamps(height: int, width: int, rng: np.random.Generator) -> np.ndarray:

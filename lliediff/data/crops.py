@@ -76,12 +76,12 @@ class Crops(Dataset[Batch]):
         if kind == "well_lit":
             dark = reference
         elif kind == "synthetic" or whole_dark is None:
-            dark, reference = darken(reference, settings.camera, rng)
+            dark, reference = darken(source, settings.camera, rng)
+            reference_mean = _frame_mean(source_mean, source, reference)
         else:
             source, source_mean, source_reading = _cut(whole_dark, window, size), pair.mean_lumas[0], pair.readings[0]
             dark = relight(source, reference_mean / max(source_mean, 1e-3), rng) if kind == "relit" else source
-        # Only the crop was changed; the rest of the frame is taken to change by the same factor.
-        dark_mean = min(1.0, source_mean * (luma_of(dark) + 1e-4) / (luma_of(source) + 1e-4))
+        dark_mean = _frame_mean(source_mean, source, dark)
         dark_reading = source_reading
         if dark is not source:
             dark_reading = source_reading * (reading_of(dark) + 1e-12) / (reading_of(source) + 1e-12)
@@ -107,6 +107,11 @@ class Crops(Dataset[Batch]):
 @lru_cache(maxsize=4)
 def _order(seed: int, epoch: int, count: int) -> np.ndarray:
     return np.random.default_rng([seed, 0, epoch]).permutation(count)
+
+
+def _frame_mean(mean: float, crop: np.ndarray, changed: np.ndarray) -> float:
+    """Only the crop was changed; the rest of a frame with this `mean` is taken to change by the same factor."""
+    return min(1.0, mean * (luma_of(changed) + 1e-4) / (luma_of(crop) + 1e-4))
 
 
 def _spread(length: int, count: int, strips: int, rng: np.random.Generator) -> np.ndarray:

@@ -12,6 +12,7 @@ from lliediff.data.settings import DataSettings
 from lliediff.data.splits import Splits, fingerprint_of
 from lliediff.errors import UserError
 from lliediff.ops.levelling import meter
+from lliediff.ops.pixels import mean_luma
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +45,7 @@ def test_both_sides_are_cut_and_turned_alike(folder, size, shares, step):
 
 @given(parts=st.sampled_from([2, 4, 8]), seed=st.integers(0, 99), step=st.integers(0, 9))
 def test_the_parts_of_a_batch_join_to_the_whole(folder, parts, seed, step):
-    camera = Camera(uneven_light=0.5, lamps=0.5, jpeg=0.5)
+    camera = Camera(uneven_light=0.5, lamps=0.5, jpeg=0.5, night_sky=0.5, blotches=0.5)
     crops = crops_of(folder, seed, crop_size=(16,), well_lit=0.2, synthetic=0.4, relit=0.2, camera=camera)
     whole, pieces = crops[step, 0, 1], [crops[step, part, parts] for part in range(parts)]
     for key, value in whole.items():
@@ -66,6 +67,42 @@ def test_a_whole_frames_reading_is_that_of_its_pixels(tmp_path, kind):
         Image.new("RGB", (16, 16), (value,) * 3).save(tmp_path / side / "a.png")
     batch = crops_of(tmp_path, test_fraction=0, validation_fraction=0, **{kind: 0.5})[0, 0, 1]
     torch.testing.assert_close(batch["dark_reading"], meter(batch["dark"]), rtol=1e-4, atol=0)
+
+
+@pytest.mark.parametrize("effect", ["uneven_light", "lamps", "night_sky"])
+def test_a_whole_frames_means_are_those_of_its_pixels_when_the_camera_changes_the_reference(tmp_path, effect):
+    Image.new("RGB", (32, 32), (120,) * 3).save(tmp_path / "a.png")
+    camera = Camera(**{effect: 1})
+    settings = DataSettings(root=str(tmp_path), test_fraction=0, validation_fraction=0, camera=camera)
+    batch = Crops(Splits(settings, for_training=True).train, [], settings, 0, 1)[0, 0, 1]
+    for side in "dark", "reference":
+        torch.testing.assert_close(batch[f"{side}_mean"], mean_luma(batch[side]), rtol=0, atol=2e-4)
+    assert (batch["reference_mean"] - 120 / 255).abs().max() > 0.02
+
+
+@given(height=st.integers(1, 20), width=st.integers(1, 20), seed=st.integers(0, 99))
+def test_the_camera_keeps_any_shape_and_the_range(height, width, seed):
+    rng = np.random.default_rng(seed)
+    camera = Camera(uneven_light=1, lamps=1, jpeg=1, night_sky=1, blotches=1)
+    for image in darken(rng.random((height, width, 3), np.float32), camera, rng):
+        assert image.shape == (height, width, 3) and image.dtype == np.float32
+        assert 0 <= image.min() <= image.max() <= 1
+
+
+def test_a_night_sky_is_dark_and_smooth_in_the_reference_and_the_ground_stays():
+    photo = np.random.default_rng(0).uniform(0.5, 1, (100, 100, 3)).astype(np.float32)
+    for seed in range(5):
+        _, reference = darken(photo, Camera(night_sky=1), np.random.default_rng(seed))
+        assert reference[:3].mean() < 0.25 and np.median(np.abs(np.diff(reference[:3], axis=1))) < 1e-4
+        np.testing.assert_allclose(reference[-1], photo[-1], atol=1e-5)
+
+
+@pytest.mark.parametrize(("blotches", "least", "most"), [(0, -0.03, 0.03), (1, 0.2, 1)])
+def test_blotches_make_neighbours_noise_agree_and_keep_the_exposure(blotches, least, most):
+    camera = Camera(stops=(2, 2), photons=(2000, 2000), blotches=blotches)
+    dark, _ = darken(np.full((200, 200, 3), to_srgb(np.float32(0.4)), np.float32), camera, np.random.default_rng(0))
+    assert least < np.corrcoef(dark[:, 1:].ravel(), dark[:, :-1].ravel())[0, 1] < most
+    assert to_linear(dark).mean() == pytest.approx(0.1, rel=0.01)
 
 
 def test_uneven_light_leaves_a_share_of_its_shadows_in_the_reference():
