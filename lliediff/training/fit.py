@@ -146,10 +146,13 @@ def _train_rank(config: DictConfig, job: Job) -> None:
             stack.enter_context(folder.claim(config, resume=config.resume))
             stack.enter_context(tracker)
             count = sum(parameter.numel() for parameter in parts.module.parameters())
+            device, precision = trainer.strategy.root_device.type, str(trainer.precision)
+            if device == "cpu" and precision.endswith("mixed"):
+                precision = getattr(parts.module.network, "cpu_precision", precision)
             print(
                 f"{type(parts.module.network).__name__}, {count / 1e6:.2f} M parameters; {len(splits.train)} training "
                 f"and {len(splits.validation)} validation pairs; {steps} steps on {trainer.world_size} × "
-                f"{trainer.strategy.root_device.type} in {trainer.precision}\nWriting to {folder.path}",
+                f"{device} in {precision}\nWriting to {folder.path}",
                 flush=True,
             )
         with warnings.catch_warnings():

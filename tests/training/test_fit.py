@@ -42,7 +42,7 @@ def test_eval_believes_the_weights_file_over_the_config(run_train, run_eval, tmp
             run_eval(tmp_path / "wrong", *quick, f"weights={run}", wrong)
 
 
-def test_glma_trains_in_bf16(run_train, weights_of, tmp_path):
+def test_glma_trains_in_bf16(run_train, weights_of, tmp_path, capsys):
     overrides = ["budget=smoke", "logger=csv", "trainer.max_steps=2", "test=false"]
     full, mixed = (
         weights_of(run_train(tmp_path / precision, *overrides, f"trainer.precision={precision}"))
@@ -50,6 +50,7 @@ def test_glma_trains_in_bf16(run_train, weights_of, tmp_path):
     )
     torch.testing.assert_close(mixed, full, rtol=0, atol=2e-3)  # two Adam steps move a weight by 7.5e-4 at most
     assert last_checkpoint(tmp_path / "bf16-mixed")["optimizer_states"][0]["state"][0]["step"] == 2
+    assert capsys.readouterr().out.count("cpu in 32-true") == 2  # as it really ran
 
 
 def test_the_weights_are_the_best_on_validation_and_the_checkpoint_is_the_last(own, run_train, tmp_path):

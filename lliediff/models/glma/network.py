@@ -23,6 +23,8 @@ FEATURE_SCALE = 4.0
 
 
 class GLMA(nn.Module):
+    cpu_precision = "32-true"  # whatever the trainer's; see `forward`
+
     def __init__(self, config: GLMAConfig) -> None:
         super().__init__()
         self.config = config

@@ -1,8 +1,8 @@
 # @package _global_
-# The bundled default weights: LOL, mixed with other exposures, lamps and well-lit photos.
+# The first stage of the default weights: LOL, mixed with other exposures, lamps and well-lit photos.
 # Give it data.root, and data.extra_photos_dir (experiments/wallpapers.sh).
 defaults:
-  - glma_lol_short
+  - /experiment/glma_lol_short
   - _self_
 
 test: false

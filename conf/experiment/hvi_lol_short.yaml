@@ -1,0 +1,9 @@
+# @package _global_
+# HVI-CIDNet with the recipe of glma_lol_short, for as many steps as take the same time on a CPU. Give it data.root.
+defaults:
+  - glma_lol_short
+  - override /model: hvi_cidnet
+  - _self_
+
+trainer:
+  max_steps: 2750
