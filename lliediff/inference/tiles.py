@@ -70,8 +70,7 @@ class Renderer:
             conditions = self._conditions(pixels)
             used_by_context = len(statistics)
             if count_statistics(self.network) > used_by_context:
-                patches = self._sample(height, width)
-                self._run(torch.stack([to_tensor(pixels[patch]) for patch in patches]), **conditions(patches))
+                self._survey(pixels, conditions)
 
         canvas = np.empty(pixels.shape, dtype)
         down, across = (spans(length, self.tile, OVERLAP, self.multiple) for length in (height, width))
@@ -96,8 +95,18 @@ class Renderer:
     def _padded(self, length: int) -> int:
         return length + -length % self.multiple
 
-    def _sample(self, height: int, width: int) -> list[Region]:
-        """Patches spread over the picture. They keep its own scale: a shrunken copy has other noise and detail."""
+    def _survey(self, pixels: np.ndarray, conditions: Conditions) -> None:
+        """Run patches from all over the picture. They keep its scale: a shrunken copy has other noise and detail."""
+        down, across = self._sample(*pixels.shape[:2])
+        patches = list(product(down, across))
+        if is_diffusion(self.network):  # each patch has its own window of the context
+            self._run(torch.stack([to_tensor(pixels[patch]) for patch in patches]), **conditions(patches))
+        else:  # pieced together, since padding round every patch would skew the statistics
+            mosaic = pixels[np.ix_(np.r_[tuple(down)], np.r_[tuple(across)])]
+            self._run(to_tensor(mosaic)[None], **conditions(patches[:1]))
+
+    def _sample(self, height: int, width: int) -> tuple[list[slice], list[slice]]:
+        """The rows and the columns of a grid of patches."""
         tall, wide = min(self._padded(PATCH), height), min(self._padded(PATCH), width)
         count = (
             min(max(SAMPLE_SHARE * height * width, 2**19), default_tile(self.network) ** 2) / self._padded(PATCH) ** 2
@@ -109,7 +118,7 @@ class Renderer:
             starts = (min(max(int((i + 0.5) * length / number - size / 2), 0), length - size) for i in range(number))
             return [slice(start - start % self.multiple, start - start % self.multiple + size) for start in starts]
 
-        return list(product(spread(height, tall, down), spread(width, wide, across)))
+        return spread(height, tall, down), spread(width, wide, across)
 
     def _conditions(self, pixels: np.ndarray) -> Conditions:
         """What the network can be told of the whole picture beforehand."""
