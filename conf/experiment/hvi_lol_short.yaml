@@ -5,5 +5,9 @@ defaults:
   - override /model: hvi_cidnet
   - _self_
 
+optimizer:
+  lr: 2e-3  # at 7e-3 it diverges
+  weight_decay: 0.01
+
 trainer:
-  max_steps: 2750
+  max_steps: 2900

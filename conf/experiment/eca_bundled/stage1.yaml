@@ -1,5 +1,5 @@
 # @package _global_
-# The bundled eca-diff-small. Give it data.root, and data.extra_photos_dir (experiments/wallpapers.sh).
+# The first stage of eca-diff-small. Give it data.root, and data.extra_photos_dir (experiments/wallpapers.sh).
 defaults:
   - override /data: lol_v1
   - override /model: eca_diff
@@ -23,8 +23,6 @@ loss:
   ssim: 0.3
 
 data:
-  crop_size: [96, 128]
-  crop_switch: [0.85]
   longest_side: 800
   zoom_out: 0.15
   mosaic: 0.65
