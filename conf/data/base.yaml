@@ -29,3 +29,4 @@ camera:
   jpeg: 0.0
   night_sky: 0.0               # a smooth, nearly black sky, in the reference too
   blotches: 0.0                # noise that a camera's processing has smeared
+  backlight: 0.0               # a bright sky, for which the shot is exposed; it replaces stops, uneven light and night

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 _SHADOW_KEPT = 0.45  # the share of uneven light, in stops, that stays in the reference
+_BACKLIT_STOPS = (2.5, 6.0)
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Camera:
     jpeg: float = 0.0
     night_sky: float = 0.0
     blotches: float = 0.0
+    backlight: float = 0.0
 
 
 def to_linear(srgb: np.ndarray) -> np.ndarray:
@@ -34,12 +36,17 @@ def to_srgb(linear: np.ndarray) -> np.ndarray:
 def darken(photo: np.ndarray, camera: Camera, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """From an HWC float32 sRGB photo, make a dark 8-bit shot and its reference, both as float32 in [0, 1]."""
     scene = to_linear(photo)
-    if camera.night_sky and rng.random() < camera.night_sky:  # no draw when off, so a seed's pictures stay the same
-        scene = _under_a_night_sky(scene, rng)
+    # An effect that is off draws nothing, so a seed's pictures stay the same.
+    if camera.backlight and rng.random() < camera.backlight:
+        scene, stops = _against_a_bright_sky(scene, rng)
         photo = to_srgb(scene)
-    stops = np.full((*photo.shape[:2], 1), rng.uniform(*camera.stops), np.float32)
-    if rng.random() < camera.uneven_light:
-        stops = _uneven_stops(float(stops.max()), scene, rng)
+    else:
+        if camera.night_sky and rng.random() < camera.night_sky:
+            scene = _under_a_night_sky(scene, rng)
+            photo = to_srgb(scene)
+        stops = np.full((*photo.shape[:2], 1), rng.uniform(*camera.stops), np.float32)
+        if rng.random() < camera.uneven_light:
+            stops = _uneven_stops(float(stops.max()), scene, rng)
     light = scene * 2**-stops
     if np.ptp(stops):  # shadows are lifted, but a night stays a night
         scene = scene * 2 ** (-_SHADOW_KEPT * (stops - stops.min()))
@@ -79,17 +86,36 @@ def _uneven_stops(stops: float, scene: np.ndarray, rng: np.random.Generator) -> 
     return (lit + (1.3 * stops - lit) * shade).astype(np.float32)
 
 
-def _under_a_night_sky(scene: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The scene with all above a ragged skyline replaced by a smooth, nearly black sky, which must stay so."""
-    height, width = scene.shape[:2]
+def _sky_cover(height: int, width: int, rng: np.random.Generator) -> np.ndarray:
+    """(H, W, 1): 1 above a ragged skyline, and 0 below it."""
     roofs = rng.uniform(0.2, 0.7) + rng.uniform(-0.2, 0.2, (1, rng.integers(2, 9)))
     outline = cv2.INTER_NEAREST if rng.random() < 0.5 else cv2.INTER_CUBIC
     skyline = height * cv2.resize(roofs.astype(np.float32), (width, 1), interpolation=outline)
     rows = np.arange(height, dtype=np.float32)[:, None]
-    cover = ((skyline - rows) / rng.uniform(1, 3)).clip(0, 1)[..., None]
+    return ((skyline - rows) / rng.uniform(1, 3)).clip(0, 1)[..., None]
+
+
+def _under_a_night_sky(scene: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The scene below a smooth, nearly black sky, which must stay so."""
+    height, width = scene.shape[:2]
+    cover = _sky_cover(height, width, rng)
     colour = np.exp(rng.uniform(np.log(0.0005), np.log(0.02)) + rng.normal(0, 0.25, 3)).astype(np.float32)
+    rows = np.arange(height, dtype=np.float32)[:, None]
     sky = colour * (1 + rng.random() * rows / height)[..., None]
     return scene + cover * (sky - scene)
+
+
+def _against_a_bright_sky(scene: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The scene below a cloudy day or evening sky, and each pixel's underexposure in a shot exposed for that sky."""
+    height, width = scene.shape[:2]
+    cover = _sky_cover(height, width, rng)
+    tint = np.array([0.45, 0.65, 1.0], np.float32) ** rng.uniform(-0.8, 1.5)
+    patches = rng.random(rng.integers(2, 10, 2), np.float32)
+    clouds = rng.random() * cv2.resize(patches, (width, height), interpolation=cv2.INTER_CUBIC).clip(0, 1)[..., None]
+    sky = (rng.uniform(0.3, 1.1) * (clouds + (1 - clouds) * tint / tint.max())).clip(0, 1)
+    if rng.random() < 0.5:  # a view through a window: not all that is bright is smooth
+        sky = 1 - (1 - 0.6 * sky) * (1 - scene.clip(0, 1))
+    return scene + cover * (sky - scene), (1 - cover) * rng.uniform(*_BACKLIT_STOPS)
 
 
 def _blotchy(noise: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -45,7 +45,7 @@ def test_both_sides_are_cut_and_turned_alike(folder, size, shares, step):
 
 @given(parts=st.sampled_from([2, 4, 8]), seed=st.integers(0, 99), step=st.integers(0, 9))
 def test_the_parts_of_a_batch_join_to_the_whole(folder, parts, seed, step):
-    camera = Camera(uneven_light=0.5, lamps=0.5, jpeg=0.5, night_sky=0.5, blotches=0.5)
+    camera = Camera(uneven_light=0.5, lamps=0.5, jpeg=0.5, night_sky=0.5, blotches=0.5, backlight=0.3)
     crops = crops_of(folder, seed, crop_size=(16,), well_lit=0.2, synthetic=0.4, relit=0.2, camera=camera)
     whole, pieces = crops[step, 0, 1], [crops[step, part, parts] for part in range(parts)]
     for key, value in whole.items():
@@ -69,7 +69,7 @@ def test_a_whole_frames_reading_is_that_of_its_pixels(tmp_path, kind):
     torch.testing.assert_close(batch["dark_reading"], meter(batch["dark"]), rtol=1e-4, atol=0)
 
 
-@pytest.mark.parametrize("effect", ["uneven_light", "lamps", "night_sky"])
+@pytest.mark.parametrize("effect", ["uneven_light", "lamps", "night_sky", "backlight"])
 def test_a_whole_frames_means_are_those_of_its_pixels_when_the_camera_changes_the_reference(tmp_path, effect):
     Image.new("RGB", (32, 32), (120,) * 3).save(tmp_path / "a.png")
     camera = Camera(**{effect: 1})
@@ -83,7 +83,7 @@ def test_a_whole_frames_means_are_those_of_its_pixels_when_the_camera_changes_th
 @given(height=st.integers(1, 20), width=st.integers(1, 20), seed=st.integers(0, 99))
 def test_the_camera_keeps_any_shape_and_the_range(height, width, seed):
     rng = np.random.default_rng(seed)
-    camera = Camera(uneven_light=1, lamps=1, jpeg=1, night_sky=1, blotches=1)
+    camera = Camera(uneven_light=1, lamps=1, jpeg=1, night_sky=1, blotches=1, backlight=0.5)
     for image in darken(rng.random((height, width, 3), np.float32), camera, rng):
         assert image.shape == (height, width, 3) and image.dtype == np.float32
         assert 0 <= image.min() <= image.max() <= 1
@@ -95,6 +95,16 @@ def test_a_night_sky_is_dark_and_smooth_in_the_reference_and_the_ground_stays():
         _, reference = darken(photo, Camera(night_sky=1), np.random.default_rng(seed))
         assert reference[:3].mean() < 0.25 and np.median(np.abs(np.diff(reference[:3], axis=1))) < 1e-4
         np.testing.assert_allclose(reference[-1], photo[-1], atol=1e-5)
+
+
+def test_a_backlit_shot_keeps_its_sky_and_the_reference_lifts_only_the_ground():
+    photo = np.full((100, 100, 3), 0.6, np.float32)
+    for seed in range(5):
+        dark, reference = darken(photo, Camera(backlight=1, photons=(1e9, 1e9)), np.random.default_rng(seed))
+        assert dark[0].mean() > 0.4
+        np.testing.assert_allclose(dark[0], reference[0], atol=1 / 255)
+        under, still_under = (np.log2(to_linear(photo[-1]) / to_linear(each[-1])).mean() for each in (dark, reference))
+        assert 2.4 < under < 6.2 and still_under == pytest.approx(0.45 * under, rel=0.03)
 
 
 @pytest.mark.parametrize(("blotches", "least", "most"), [(0, -0.03, 0.03), (1, 0.2, 1)])
