@@ -157,6 +157,8 @@ def _train_rank(config: DictConfig, job: Job) -> None:
             )
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*(does not have many workers|LeafSpec|`srun` command is available).*")
+            # DDP also compares the strides of dimensions of size 1, as in depthwise kernels, where they mean nothing.
+            warnings.filterwarnings("ignore", "Grad strides do not match bucket view strides")
             trainer.fit(parts.module, datamodule=parts.data, ckpt_path=checkpoint)
         if torch.distributed.is_available() and torch.distributed.is_initialized():
             torch.distributed.destroy_process_group()

@@ -32,7 +32,8 @@ def test_a_sweep_over_both_methods_on_two_ranks_matches_one_process(cli, run_tra
         )
     shared = [f"--config-dir={tmp_path}/conf", "budget=smoke", "logger=csv", "trainer.max_steps=4"]
     shared += ["trainer.accelerator=cpu", "trainer.precision=32-true", "optimizer.lr=5e-5"]
-    cli("train", "-m", *shared, "experiment=glma,eca_diff", "trainer.devices=2", f"output_dir={tmp_path}/sweep")
+    sweep = cli("train", "-m", *shared, "experiment=glma,eca_diff", "trainer.devices=2", f"output_dir={tmp_path}/sweep")
+    assert "Warning" not in sweep.stderr
     jobs = sorted(path for path in (tmp_path / "sweep").iterdir() if path.is_dir())
     assert [job.name for job in jobs] == ["0_experiment-glma", "1_experiment-eca_diff"]
     for job, model in zip(jobs, ("glma", "eca_diff"), strict=True):
