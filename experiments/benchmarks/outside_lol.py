@@ -24,7 +24,7 @@ CAMERAS = {
     "2 stops under": replace(DARK, stops=(2, 2)),
     "5 stops under": DARK,
     "5 stops, blotchy JPEG": PHONE,
-    "Backlit": replace(PHONE, backlight=1),
+    "Backlit, blotchy JPEG": replace(PHONE, backlight=1),
     "Night: also uneven light, lamps and a black sky": replace(PHONE, uneven_light=1, lamps=1, night_sky=1),
 }
 

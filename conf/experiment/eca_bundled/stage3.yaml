@@ -1,5 +1,5 @@
 # @package _global_
-# Goes on from stage 2 at one crop size, with backlit samples and more of the less noisy timesteps.
+# Not bundled: goes on from stage 2 at one crop size, with backlit samples and more of the less noisy timesteps.
 defaults:
   - /experiment/eca_bundled/stage2
   - _self_

@@ -21,4 +21,4 @@ trainer:
   max_steps: 15600
 
 validation:
-  count: 10
+  count: 1  # keeps the last weights; docs/model-card.md says why
