@@ -80,10 +80,11 @@ def test_a_whole_frames_means_are_those_of_its_pixels_when_the_camera_changes_th
     assert (batch["reference_mean"] - 120 / 255).abs().max() > 0.02
 
 
+@pytest.mark.parametrize("backlight", [0, 1])  # it replaces the night sky and uneven light
 @given(height=st.integers(1, 20), width=st.integers(1, 20), seed=st.integers(0, 99))
-def test_the_camera_keeps_any_shape_and_the_range(height, width, seed):
+def test_the_camera_keeps_any_shape_and_the_range(backlight, height, width, seed):
     rng = np.random.default_rng(seed)
-    camera = Camera(uneven_light=1, lamps=1, jpeg=1, night_sky=1, blotches=1, backlight=0.5)
+    camera = Camera(uneven_light=1, lamps=1, jpeg=1, night_sky=1, blotches=1, backlight=backlight)
     for image in darken(rng.random((height, width, 3), np.float32), camera, rng):
         assert image.shape == (height, width, 3) and image.dtype == np.float32
         assert 0 <= image.min() <= image.max() <= 1
